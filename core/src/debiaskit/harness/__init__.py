@@ -1,0 +1,34 @@
+"""What the tasks share. This part imports no torch, so that a command's --help is instant.
+
+A task describes itself with a `Task` and hands it to `main`. The part that needs torch is in
+`debiaskit.harness.training`. Install the `harness` extra for both.
+"""
+
+from debiaskit._checks import check_range
+from debiaskit.harness._cli import main
+from debiaskit.harness._config import Config, DataDir, Device, Precision
+from debiaskit.harness._download import RemoteFile, data_dir, fetch
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._output import Command, Output, log, text_table
+from debiaskit.harness._task import Column, Row, Table, Task
+
+__all__ = [
+    "Column",
+    "Command",
+    "Config",
+    "DataDir",
+    "Device",
+    "Output",
+    "Precision",
+    "RemoteFile",
+    "Row",
+    "Table",
+    "Task",
+    "UserError",
+    "check_range",
+    "data_dir",
+    "fetch",
+    "log",
+    "main",
+    "text_table",
+]

@@ -1,0 +1,63 @@
+"""Times training steps against each other."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import torch
+
+from debiaskit.harness._allocator import keep_freed_memory
+from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._progress import progress_bar
+from debiaskit.harness._randomness import BatchOrder
+from debiaskit.methods import Clock, Objective
+
+
+class Contender(NamedTuple):
+    """A step to time, and whether it runs with the tuned memory allocator."""
+
+    step: Callable[[], None]
+    keeps_memory: bool
+
+
+def training_step(experiment: Experiment[Any], objective: Objective) -> Contender:
+    """A whole step, from building the batch to updating the weights, on a fixed run of batches."""
+    runtime = experiment.runtime
+    optimizer = experiment.optimizer(objective.parameters())
+    order = BatchOrder(len(experiment.targets), experiment.config.batch_size, None, seed=0)
+    numbers = itertools.count()
+
+    def step() -> None:
+        batch = experiment.batch(order[next(numbers)], augment=True)
+        with runtime.autocast():
+            loss = objective(batch, Clock(0, 1, 1)).loss
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        if runtime.device.type != "cpu":
+            torch.accelerator.synchronize()
+
+    return Contender(step, runtime.tuned)
+
+
+def time_interleaved(
+    contenders: Mapping[str, Contender], rounds: int, steps: int = 2
+) -> dict[str, float]:
+    """Median milliseconds a step. Contenders take turns, so that noise hits all of them alike.
+
+    Each turn starts with an untimed step, which warms the caches and the allocator.
+    """
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    with progress_bar("timing", rounds) as show_progress:
+        for finished in range(1, rounds + 1):
+            for name, (step, keeps_memory) in contenders.items():
+                keep_freed_memory(keeps_memory)
+                step()
+                for _ in range(steps):
+                    started = time.perf_counter()
+                    step()
+                    times[name].append(1000 * (time.perf_counter() - started))
+            show_progress(finished)
+    return {name: statistics.median(values) for name, values in times.items()}

@@ -1,0 +1,88 @@
+"""Checkpoints and saved models, as safetensors: nothing is ever unpickled."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._files import FORMAT, check_format, replacing
+
+
+@dataclass
+class Journal:
+    """What a stage has done so far: all of its state besides tensors."""
+
+    step: int = 0
+    seconds: float = 0.0
+    sums: dict[str, float] = field(default_factory=dict)
+    """Logged values, summed over the current epoch."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """A record for each finished epoch."""
+    scaler: dict[str, Any] = field(default_factory=dict)
+
+
+def save_checkpoint(
+    path: Path, objective: nn.Module, optimizer: torch.optim.Optimizer, journal: Journal
+) -> None:
+    tensors = {f"objective.{name}": value for name, value in objective.state_dict().items()}
+    for index, state in optimizer.state_dict()["state"].items():
+        tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
+    _write(path, tensors, journal=json.dumps(asdict(journal)))
+
+
+def load_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.Optimizer) -> Journal:
+    fix = "delete it to train that stage again"
+    tensors, metadata = read_tensors(path, fix)
+    _load(objective, with_prefix(tensors, "objective."), path, fix)
+    saved = optimizer.state_dict() | {"state": defaultdict(dict)}
+    for key, value in with_prefix(tensors, "optimizer.").items():
+        index, name = key.split(".")
+        saved["state"][int(index)][name] = value
+    optimizer.load_state_dict(saved)
+    return Journal(**json.loads(metadata["journal"]))
+
+
+def save_model(path: Path, model: nn.Module) -> None:
+    _write(path, model.state_dict())
+
+
+def load_model(path: Path, model: nn.Module) -> None:
+    fix = "delete result.json and repeat the train command to write it again"
+    _load(model, read_tensors(path, fix)[0], path, fix)
+
+
+def read_tensors(path: Path, fix: str) -> tuple[dict[str, Tensor], dict[str, str]]:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            # Copied, so that nothing stays mapped to a file that will be replaced.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError) as error:
+        raise UserError(f"{path} is missing or damaged ({error}); {fix}") from None
+    check_format(path, int(metadata.get("debiaskit_format", 0)))
+    return tensors, metadata
+
+
+def with_prefix(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {k.removeprefix(prefix): value for k, value in tensors.items() if k.startswith(prefix)}
+
+
+def _load(module: nn.Module, tensors: Mapping[str, Tensor], path: Path, fix: str) -> None:
+    try:
+        module.load_state_dict(tensors)
+    except RuntimeError:
+        raise UserError(f"{path} holds other networks than config.json describes; {fix}") from None
+
+
+def _write(path: Path, tensors: Mapping[str, Tensor], **metadata: str) -> None:
+    packed = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    with replacing(path) as scratch:
+        scratch.write_bytes(save(packed, {"debiaskit_format": str(FORMAT), **metadata}))

@@ -1,0 +1,71 @@
+"""What a task gives the loop: data, networks and metrics."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from debiaskit.harness._config import Config
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._runtime import Runtime
+from debiaskit.methods import Batch, Network
+
+_C = TypeVar("_C", bound=Config)
+
+
+class Experiment(ABC, Generic[_C]):
+    """A task at given settings. Load data lazily: `predict` needs the networks alone."""
+
+    num_classes: int
+
+    def __init__(self, config: _C, runtime: Runtime) -> None:
+        self.config, self.runtime = config, runtime
+
+    @property
+    @abstractmethod
+    def targets(self) -> Tensor:
+        """The label of every training sample, on the CPU."""
+
+    @abstractmethod
+    def batch(self, indices: Tensor, augment: bool) -> Batch:
+        """These training samples, on the device. Augment with torch's global generator."""
+
+    @abstractmethod
+    def new_model(self) -> Network:
+        """A freshly initialised base model, on the device."""
+
+    @abstractmethod
+    def new_bias_models(self) -> list[Network]:
+        """The networks that `config.bias` names, on the device."""
+
+    @abstractmethod
+    def evaluate(self, model: Network, final: bool) -> dict[str, float]:
+        """Metrics in percent. Unless `final`, the task's headline metric is enough."""
+
+    @abstractmethod
+    def describe_data(self) -> dict[str, Any]:
+        """At least `train` and `test` (counts), `fingerprint` and `official`."""
+
+    def bias_labels(self) -> Tensor:
+        """Every training sample's bias attribute, on the CPU."""
+        raise UserError(
+            f"--method {self.config.method} needs bias labels, and --dataset "
+            f"{self.config.dataset} has none; choose another method"
+        )
+
+    def conflicting(self) -> Tensor | None:
+        """Which training samples go against the bias, if known. Methods never see this."""
+        return None
+
+    def observe(self, batch: Batch, logits: Tensor) -> dict[str, Tensor]:
+        """Scalars to average over each epoch, for metrics.jsonl."""
+        return {}
+
+    def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        """The loop sets its learning rate at every step."""
+        fused = self.runtime.tuned and self.runtime.device.type != "mps"
+        return torch.optim.Adam(
+            parameters, self.config.lr, weight_decay=self.config.weight_decay, fused=fused or None
+        )

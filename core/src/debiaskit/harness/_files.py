@@ -1,0 +1,54 @@
+"""Files that appear whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from debiaskit.harness._errors import UserError
+
+FORMAT = 1
+"""The version of a run folder and of every file in it."""
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once it is safely on disk."""
+    scratch = path.with_name(f".{path.name}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, value: dict[str, Any]) -> None:
+    write_text(path, json.dumps(value, indent=1) + "\n")
+
+
+def read_json(path: Path, *required: str) -> dict[str, Any]:
+    """One of our versioned files, which must have the `required` keys."""
+    try:
+        value = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} cannot be read as JSON ({error}); restore it from a copy") from None
+    check_format(path, value.get("format") if isinstance(value, dict) else None)
+    if missing := [key for key in required if key not in value]:
+        raise UserError(f"{path} lacks the key {missing[0]!r}; restore it from a copy")
+    return value
+
+
+def check_format(path: Path, found: object) -> None:
+    if isinstance(found, int) and found > FORMAT:
+        raise UserError(f"{path} has format {found}, newer than {FORMAT}; upgrade debiaskit")
+    if found != FORMAT:
+        raise UserError(f"{path} was not written by debiaskit; name another folder")

@@ -1,0 +1,91 @@
+"""A run folder: which run it holds, and who may write to it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from debiaskit._checks import flag
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._files import FORMAT, read_json, write_json
+from debiaskit.harness._settings import Settings, resolve
+from debiaskit.harness._task import Task
+
+CONFIG, METRICS, MODEL, RESULT = "config.json", "metrics.jsonl", "model.safetensors", "result.json"
+
+
+def checkpoint_path(folder: Path, stage: str) -> Path:
+    return folder / ("checkpoint" + ("" if stage == "main" else f"-{stage}") + ".safetensors")
+
+
+def stored_settings(task: Task, path: Path) -> Settings:
+    """The settings in a config.json or a result.json. Fields added since take their defaults."""
+    stored = read_json(path, "task", "config")
+    if stored["task"] != task.name:
+        raise UserError(f"{path} belongs to the task {stored['task']}, not to {task.name}")
+    try:
+        return resolve(task, stored["config"])
+    except (UserError, TypeError, KeyError) as error:
+        raise UserError(f"{path} holds settings that this version cannot use: {error}") from None
+
+
+def read_result(folder: Path) -> dict[str, Any]:
+    if not (folder / RESULT).is_file():
+        if (folder / CONFIG).is_file():
+            raise UserError(f"the run in {folder} has not finished; repeat its train command")
+        raise UserError(f"{folder} is not a run folder: it has no {RESULT}")
+    return read_json(folder / RESULT, "task", "config", "metrics", "data", "environment")
+
+
+def is_finished(folder: Path, settings: Settings) -> bool:
+    """Whether `folder` holds this run, complete. Anything else in it is refused."""
+    if not folder.exists():
+        return False
+    if not folder.is_dir():
+        raise UserError(f"--out {folder} is a file; name a folder")
+    if not (folder / CONFIG).exists():
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise UserError(f"--out {folder} holds files that are not a run; name an empty folder")
+        return False
+    there, here = stored_settings(settings.task, folder / CONFIG).record(), settings.record()
+    changes = [
+        f"{flag(name)} {there[name]} there, {value} now"
+        for name, value in here.items()
+        if there.get(name, value) != value
+    ]
+    if changes:
+        raise UserError(
+            f"--out {folder} holds a different run ({'; '.join(changes)}); "
+            "name another folder, or repeat that run's flags"
+        )
+    return (folder / RESULT).exists()
+
+
+@contextmanager
+def claim(folder: Path, settings: Settings, fingerprint: str) -> Iterator[None]:
+    """Hold `folder` for this run. The system frees the lock if the process dies."""
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"--out {folder} is in use by a live run; wait for it, or name another folder"
+        ) from None
+    except OSError as error:
+        raise UserError(f"--out {folder} cannot be written: {error.strerror}") from None
+    try:
+        is_finished(folder, settings)  # another run may have come and gone since the first look
+        if not (folder / CONFIG).exists():
+            header = {"format": FORMAT, "task": settings.task.name, "fingerprint": fingerprint}
+            write_json(folder / CONFIG, header | {"config": settings.record()})
+        elif read_json(folder / CONFIG, "fingerprint")["fingerprint"] != fingerprint:
+            raise UserError(
+                f"--out {folder} holds a run on other data; give it the same --data as before, "
+                "or name another folder"
+            )
+        yield
+    finally:
+        lock.release()

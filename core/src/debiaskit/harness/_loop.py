@@ -1,0 +1,112 @@
+"""The one training loop. Every stage of every method on every task runs here."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from debiaskit.harness._checkpoint import Journal, load_checkpoint, save_checkpoint
+from debiaskit.harness._errors import RunError
+from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._interrupts import deferred_interrupts
+from debiaskit.harness._progress import progress_bar
+from debiaskit.harness._randomness import BatchOrder, derive_seed, seed_globally
+from debiaskit.harness._rates import rate_factor
+from debiaskit.methods import Clock, Objective
+
+_STEPS_BETWEEN_READS = 20  # reading a value makes the host wait for a GPU
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """One stage, in full."""
+
+    name: str
+    order: BatchOrder
+    epochs: int
+    epoch_steps: int
+    lr: float
+    lr_schedule: str
+    augment: bool
+    checkpoint: Path
+
+
+def run_stage(
+    objective: Objective,
+    experiment: Experiment[Any],
+    plan: Plan,
+    end_epoch: Callable[[Journal], None],
+) -> Journal:
+    """Train `objective`, from its checkpoint if there is one."""
+    config, runtime = experiment.config, experiment.runtime
+    optimizer = experiment.optimizer([p for p in objective.parameters() if p.requires_grad])
+    scaler = torch.GradScaler(runtime.device.type, enabled=runtime.precision == "fp16")
+    journal = Journal()
+    if plan.checkpoint.exists():
+        journal = load_checkpoint(plan.checkpoint, objective, optimizer)
+        scaler.load_state_dict(journal.scaler)
+
+    last_step = min(plan.epochs * plan.epoch_steps, config.max_steps or math.inf)
+    unread: list[dict[str, Tensor]] = []
+    saved_at = time.monotonic()
+    bar = progress_bar(plan.name, int(last_step), journal.step)
+    with deferred_interrupts() as interrupted, bar as show_progress:
+        while journal.step < last_step:
+            clock = Clock(journal.step, plan.epoch_steps, plan.epochs)
+            seed_globally(derive_seed(config.seed, plan.name, clock.step), runtime.device)
+            for group in optimizer.param_groups:
+                group["lr"] = plan.lr * rate_factor(plan.lr_schedule, clock.step, clock.steps)
+
+            objective.train()
+            batch = experiment.batch(plan.order[clock.step], plan.augment)
+            with runtime.autocast():
+                loss, logits = objective(batch, clock)
+            optimizer.zero_grad()
+            scaler.scale(loss).backward()
+            scaler.step(optimizer)
+            scaler.update()
+
+            journal.step += 1
+            unread.append({"loss": loss.detach(), **experiment.observe(batch, logits.detach())})
+            show_progress(journal.step)
+
+            epoch_over = journal.step % plan.epoch_steps == 0 or journal.step == last_step
+            overdue = time.monotonic() - saved_at >= config.checkpoint_seconds
+            saving = epoch_over or overdue or interrupted.is_set()
+            if saving or len(unread) == _STEPS_BETWEEN_READS:
+                _read_values(unread, journal, plan)
+            if saving:
+                if not all(weights.isfinite().all() for weights in objective.parameters()):
+                    raise _divergence("the weights became NaN or infinite", journal.step, plan)
+                if epoch_over:
+                    end_epoch(journal)
+                journal.seconds += time.monotonic() - saved_at
+                journal.scaler, saved_at = scaler.state_dict(), time.monotonic()
+                save_checkpoint(plan.checkpoint, objective, optimizer, journal)
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+    return journal
+
+
+def _read_values(unread: list[dict[str, Tensor]], journal: Journal, plan: Plan) -> None:
+    """Move the latest steps' values into the journal, and stop at a loss that is not finite."""
+    for step, values in enumerate(unread, start=journal.step - len(unread) + 1):
+        if not math.isfinite(loss := float(values["loss"])):
+            raise _divergence(f"the loss became {'NaN' if math.isnan(loss) else loss}", step, plan)
+        for name, value in values.items():
+            journal.sums[name] = journal.sums.get(name, 0.0) + float(value)
+    unread.clear()
+
+
+def _divergence(what: str, step: int, plan: Plan) -> RunError:
+    kept = f"The last good checkpoint is kept in {plan.checkpoint}"
+    return RunError(
+        f"{what} at step {step} of the {plan.name} stage. "
+        f"{kept if plan.checkpoint.exists() else 'No checkpoint had been saved yet'}. "
+        "Try a lower --lr or --precision fp32, in a new --out"
+    )

@@ -1,0 +1,153 @@
+"""A run from its settings to its result, and back from its folder."""
+
+import json
+import pkgutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from debiaskit.harness._checkpoint import load_model, read_tensors, save_model, with_prefix
+from debiaskit.harness._environment import describe_environment
+from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._files import FORMAT, write_json
+from debiaskit.harness._folder import (
+    METRICS,
+    MODEL,
+    RESULT,
+    checkpoint_path,
+    claim,
+    is_finished,
+    read_result,
+    stored_settings,
+)
+from debiaskit.harness._output import Output, log, text_table
+from debiaskit.harness._runtime import Runtime
+from debiaskit.harness._session import Session
+from debiaskit.harness._settings import Settings
+from debiaskit.harness._task import Task
+from debiaskit.methods import Network
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """A run folder, opened."""
+
+    folder: Path
+    result: dict[str, Any]
+    experiment: Experiment[Any]
+    model: Network
+    """The saved model, in eval mode."""
+
+    def history(self) -> list[dict[str, Any]]:
+        """The lines of metrics.jsonl."""
+        return list(map(json.loads, (self.folder / METRICS).read_bytes().splitlines()))
+
+    def state(self, stage: str, prefix: str) -> dict[str, Tensor]:
+        """Part of a stage's objective as it ended; empty if there is no such checkpoint or part."""
+        path = checkpoint_path(self.folder, stage)
+        if not path.exists():
+            return {}
+        return with_prefix(read_tensors(path, "restore it from a copy")[0], f"objective.{prefix}")
+
+
+def on_this_machine(settings: Settings) -> tuple[Settings, Runtime]:
+    """Settle "auto", so that a run is never resumed at another precision unnoticed."""
+    config = settings.config
+    runtime = Runtime.choose(config.device, config.precision, config.plain)
+    config = replace(config, device=runtime.device.type, precision=runtime.precision)  # type: ignore[arg-type]
+    return replace(settings, config=config), runtime
+
+
+def train(settings: Settings) -> Output:
+    settings, runtime = on_this_machine(settings)
+    folder = settings.config.out or settings.default_folder
+    if is_finished(folder, settings):
+        log(f"{folder} is already done")
+        return _report(read_result(folder))
+
+    runtime.activate(settings.config.threads)
+    experiment = _experiment(settings, runtime)
+    data, environment = experiment.describe_data(), describe_environment(runtime)
+    if settings.method.uses_bias_labels:
+        experiment.bias_labels()  # refuse before anything is written
+    with claim(folder, settings, data["fingerprint"]):
+        verb = "resuming" if any(folder.glob("checkpoint*")) else "training"
+        log(f"{verb} {folder}: {settings.config.preset} preset, {runtime.device}, {runtime.precision}")
+        session = Session(experiment, settings.method, folder)
+        model = session.run()
+        result = _result(settings, session, _score(experiment, model))
+        result |= {"data": data, "environment": environment}
+        save_model(folder / MODEL, model)
+        write_json(folder / RESULT, result)
+    return _report(result)
+
+
+def open_run(
+    task: Task, folder: Path, data: Path | None = None, device: str = "auto", precision: str = "auto"
+) -> FinishedRun:
+    """Load a finished run. This reads no data, and sets up the process as a command does."""
+    result, settings = read_result(folder), stored_settings(task, folder / RESULT)
+    config = settings.config
+    if precision == "auto" and config.precision == "fp32":
+        precision = "fp32"
+    runtime = Runtime.choose(device, precision, config.plain and precision == "fp32")
+    runtime.activate()
+    experiment = _experiment(replace(settings, config=replace(config, data=data)), runtime)
+    model = settings.method.build(experiment.new_model).to(runtime.device)
+    load_model(folder / MODEL, model)
+    return FinishedRun(folder, result, experiment, model.eval())
+
+
+def evaluate(run: FinishedRun) -> Output:
+    data = run.experiment.describe_data()
+    if data["fingerprint"] != run.result["data"]["fingerprint"]:
+        log(f"warning: this is not the data that {run.folder} was trained and scored on")
+    environment = describe_environment(run.experiment.runtime)
+    metrics = _score(run.experiment, run.model)
+    return _report(run.result | {"metrics": metrics, "data": data, "environment": environment})
+
+
+def _experiment(settings: Settings, runtime: Runtime) -> Experiment[Any]:
+    return pkgutil.resolve_name(settings.task.experiment)(settings.config, runtime)
+
+
+def _score(experiment: Experiment[Any], model: Network) -> dict[str, float]:
+    with torch.no_grad(), experiment.runtime.autocast():
+        return experiment.evaluate(model, final=True)
+
+
+def _result(settings: Settings, session: Session, metrics: dict[str, float]) -> dict[str, Any]:
+    record, headline = settings.record(), settings.task.headline
+    scored = [line for line in session.history if "metrics" in line]
+    best = max(scored, key=lambda line: line["metrics"][headline], default=None)
+    return {
+        "format": FORMAT,
+        "task": settings.task.name,
+        **{name: record[name] for name in ("dataset", "preset", "method", "bias", "seed")},
+        "supervision": settings.supervision,
+        "selection": "last",
+        "metrics": metrics,
+        "oracle": {"epoch": best["epoch"], headline: best["metrics"][headline]} if best else {},
+        "mining": session.rankings,
+        "seconds": round(sum(journal.seconds for journal in session.journals.values()), 1),
+        "config": record,
+    }
+
+
+def _report(result: dict[str, Any]) -> Output:
+    method = result["method"] + (f" ({result['bias']})" if result["bias"] else "")
+    data = result["dataset"] + ("" if result["data"]["official"] else " (not the official data)")
+    split = result["data"].get("scored_on", "test")
+    lines = [["metric", "%"], *([name, f"{v:.2f}"] for name, v in result["metrics"].items())]
+    parts = [
+        f"{method} on {data}, {result['preset']} preset, seed {result['seed']}: "
+        f"last epoch, {split} split",
+        text_table(lines),
+    ]
+    if rankings := result.get("mining"):
+        rows = [[name, *(f"{v:g}" for v in row.values())] for name, row in rankings.items()]
+        parts.append(text_table([["miner", *next(iter(rankings.values()))], *rows]))
+    return Output("\n\n".join(parts), result)

@@ -1,0 +1,71 @@
+"""How a task describes itself to the harness."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from debiaskit.harness._config import Config
+from debiaskit.harness._output import Command
+
+Flags = Mapping[str, Any]
+"""Settings by field name: {"method": "ggd-cr", "rho": 0.999}."""
+
+
+class Column(NamedTuple):
+    """A figure that a table shows. `path` leads into result.json: "metrics.unbiased"."""
+
+    heading: str
+    path: str
+    digits: int = 2
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of a table: the run that `flags` describe. `key` fills `{key}` in column paths."""
+
+    label: str
+    flags: Flags
+    key: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """Runs to show side by side, usually a table of a paper."""
+
+    title: str
+    rows: Sequence[Row]
+    columns: Sequence[Column]
+    axes: Sequence[str] = ()
+    """Settings that get a column of their own."""
+    published: Callable[[Row, Flags], Mapping[str, str]] = lambda row, settings: {}
+    """The paper's figures by column heading, for a row with these settings."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A benchmark. Building one must not import torch."""
+
+    name: str
+    summary: str
+    config: type[Config]
+    experiment: str
+    """Where its `Experiment` is, as "module:Class"."""
+    recipe: Callable[[Flags], Flags]
+    """The preset's settings, given the flags typed; these override it. Fields of methods other
+    than the chosen one are ignored."""
+    biases: Mapping[str, str]
+    """Each `--bias` and the supervision that it amounts to; the first is the default."""
+    headline: str
+    """The metric whose best epoch is shown as "oracle"."""
+    run_name: Sequence[str]
+    """The settings that name a run folder, besides the method, the bias and the seed."""
+    tables: Mapping[str, Table]
+    """The first is what `reproduce` runs by default."""
+    seeds: Mapping[str, int] = field(default_factory=dict)
+    """How many seeds `reproduce` runs for a preset, if more than one."""
+    commands: Mapping[str, type[Command]] = field(default_factory=dict)
+    """Its own verbs."""
+
+    @property
+    def program(self) -> str:
+        return "debiaskit-" + self.name.replace("_", "-")

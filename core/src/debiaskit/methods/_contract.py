@@ -1,0 +1,141 @@
+"""What a method may ask of a trainer, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Sampler = Callable[[int, torch.Generator], Tensor]
+"""Draws the training-set indices of one batch of about the given size."""
+
+
+class Network(nn.Module):
+    """A classifier in two parts: `embed` gives [batch, width] features, and `fc` reads them."""
+
+    fc: nn.Module
+    width: int
+
+    def embed(self, inputs: Any) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, inputs: Any) -> Tensor:
+        return self.fc(self.embed(inputs))
+
+
+class Batch(NamedTuple):
+    """Training samples on the device. It holds no bias labels: see `Trainer.bias_labels`."""
+
+    inputs: Any
+    targets: Tensor
+    indices: Tensor
+    bias_inputs: tuple[Any, ...] = ()
+
+
+class Clock(NamedTuple):
+    """Where a stage stands; `step` and `epoch` count from 0."""
+
+    step: int
+    epoch_steps: int
+    epochs: int
+
+    @property
+    def epoch(self) -> int:
+        return self.step // self.epoch_steps
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.epoch_steps
+
+
+class Step(NamedTuple):
+    """The loss to minimise, and the base model's logits for the task's log."""
+
+    loss: Tensor
+    logits: Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """Training that precedes the main stage, at a constant rate and without augmentation.
+
+    What is left None is taken from the run's settings.
+    """
+
+    name: str
+    epochs: int
+    epoch_steps: int | None = None
+    batch_size: int | None = None
+    lr: float | None = None
+
+
+class Objective(nn.Module):
+    """Everything that one stage trains or remembers; by itself, plain cross-entropy.
+
+    The loop optimises its parameters and checkpoints its `state_dict`, so any state that
+    changes during training must be a parameter or a buffer.
+    """
+
+    def __init__(self, model: Network) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        logits = self.model(batch.inputs)
+        return Step(F.cross_entropy(logits.float(), batch.targets), logits)
+
+    def end_epoch(self, trainer: "Trainer", epoch: int) -> None:
+        """Called in eval mode, without gradients, before the model is scored and saved."""
+
+
+class Trainer(Protocol):
+    """A task's training set and networks, and the loop."""
+
+    @property
+    def targets(self) -> Tensor:
+        """The label of every training sample, on the CPU."""
+
+    @property
+    def num_classes(self) -> int: ...
+
+    def new_model(self) -> Network:
+        """Another network like the base model, freshly initialised."""
+
+    def new_bias_models(self) -> list[Network]:
+        """The networks that `--bias` names; each reads its part of `Batch.bias_inputs`."""
+
+    def bias_labels(self) -> Tensor:
+        """Every training sample's bias attribute. Refused unless `uses_bias_labels` is set."""
+
+    def fit(
+        self, objective: Objective, sampler: Sampler | None = None, stage: Stage | None = None
+    ) -> None:
+        """Train the main stage or an earlier one. A stage that has already run is loaded."""
+
+    def batches(self, indices: Tensor | None = None) -> Iterator[Batch]:
+        """The training set, or these samples of it, in order and without augmentation."""
+
+    def report_ranking(self, name: str, scores: Tensor) -> None:
+        """Record in the result how well `scores` rank bias-conflicting samples first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """A way to train. Its fields are its flags, and their docstrings the help."""
+
+    uses_bias_models: ClassVar[bool] = False
+    uses_bias_labels: ClassVar[bool] = False
+
+    def check(self) -> None:  # noqa: B027
+        """Raise ValueError, naming the flag, if a field has a value that cannot work."""
+
+    def build(self, new_model: Callable[[], Network]) -> Network:
+        """The untrained model that is saved and scored."""
+        return new_model()
+
+    @abstractmethod
+    def train(self, model: Network, trainer: Trainer) -> None:
+        """Train what `build` returned. On resuming, this runs again from its first line."""
