@@ -1,0 +1,1 @@
+"""The digits, their colours and their augmentation."""

@@ -1,0 +1,116 @@
+"""Joins the digits and the networks to the training loop."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from debiaskit.harness import log
+from debiaskit.harness.training import Experiment
+from debiaskit.methods import Batch, Network
+from debiaskit_bmnist._config import Config
+from debiaskit_bmnist._data.augment import distort
+from debiaskit_bmnist._data.colours import CLASSES
+from debiaskit_bmnist._data.official import SIDE
+from debiaskit_bmnist._data.painted import Painted, palette
+from debiaskit_bmnist._data.splits import Splits, load_splits
+from debiaskit_bmnist._models.distinct import Histogram, HistogramNet, SolidColourNet
+from debiaskit_bmnist._models.plain import ResNet18, SimpleNet
+from debiaskit_bmnist._models.rewritten import RowResNet18, RowSimpleNet7k
+
+PLAIN = {
+    "resnet18": ResNet18,
+    "simplenet-7k": partial(SimpleNet, 7),
+    "simplenet-1k": partial(SimpleNet, 1),
+}
+_REWRITTEN = {"resnet18": RowResNet18, "simplenet-7k": RowSimpleNet7k, "simplenet-1k": HistogramNet}
+
+
+class MnistExperiment(Experiment[Config]):
+    num_classes = CLASSES
+
+    @cached_property
+    def splits(self) -> Splits:
+        return load_splits(self.config, self.runtime.device)
+
+    @cached_property
+    def targets(self) -> Tensor:
+        return self.splits.train.labels.cpu()
+
+    def describe_data(self) -> dict[str, Any]:
+        if self.splits.description.get("conflicting") == 0:
+            log(
+                f"warning: at ρ = {self.config.rho:g} every training digit has its class's colour. "
+                "These methods learn from the digits that do not, so none can work here."
+            )
+        return self.splits.description
+
+    def bias_labels(self) -> Tensor:
+        if self.config.dataset == "mnist":
+            return super().bias_labels()
+        return self.splits.train.colours.cpu()
+
+    def conflicting(self) -> Tensor | None:
+        return None if self.config.dataset == "mnist" else self.bias_labels() != self.targets
+
+    def new_model(self) -> Network:
+        return self._network(self.config.model)
+
+    def new_bias_models(self) -> list[Network]:
+        if self.config.bias == "1k":
+            return [self._network("simplenet-1k")]
+        if self.config.bias == "bg":
+            solid = SolidColourNet(self.new_model(), palette(self.config.dataset), SIDE, self._rewrites)
+            return [solid.to(self.runtime.device)]
+        return [self.new_model()]
+
+    def batch(self, indices: Tensor, augment: bool) -> Batch:
+        indices = indices.to(self.runtime.device)
+        digits = self.splits.train[indices]
+        if augment and self.config.augment:
+            digits = replace(digits, grey=distort(digits.grey, self.config.augment))
+        images = digits.images()
+        return Batch(images, digits.labels, indices, self._bias_inputs(digits, images))
+
+    def observe(self, batch: Batch, logits: Tensor) -> dict[str, Tensor]:
+        """The two sides of GGD's hard ratio (Eq. 22)."""
+        if self.config.dataset == "mnist":
+            return {}
+        losses = F.cross_entropy(logits.float(), batch.targets, reduction="none")
+        hard = self.splits.train.colours[batch.indices] != batch.targets
+        return {"cross_entropy": losses.mean(), "of_conflicting": (losses * hard).mean()}
+
+    def evaluate(self, model: Network, final: bool) -> dict[str, float]:
+        metrics = {}
+        for name, digits in self.splits.tests.items():
+            if final or name == "unbiased":
+                correct = self.apply(model, digits).argmax(1) == digits.labels
+                metrics[name] = round(100 * int(correct.sum()) / len(digits), 4)
+        return metrics
+
+    def apply(self, function: Any, digits: Painted) -> Tensor:
+        """A network's outputs for all these digits."""
+        size = 250 if self.runtime.device.type == "cpu" else 2000
+        parts = (digits[start : start + size] for start in range(0, len(digits), size))
+        with torch.no_grad(), self.runtime.autocast():
+            return torch.cat([function(part.images()).float() for part in parts])
+
+    @property
+    def _rewrites(self) -> bool:
+        return self.runtime.tuned and self.runtime.device.type == "cpu"  # a GPU has cuDNN
+
+    def _network(self, name: str) -> Network:
+        network: Network = (_REWRITTEN if self._rewrites else PLAIN)[name]()  # type: ignore[operator]
+        if self.runtime.tuned and self.runtime.device.type == "cuda":
+            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(self.runtime.device)
+
+    def _bias_inputs(self, digits: Painted, images: Tensor) -> tuple[Any, ...]:
+        if self.config.bias == "bg":
+            return (digits.colours,)
+        if self.config.bias == "1k" and self._rewrites:
+            return (Histogram(*digits.histogram()),)
+        return (images,) if self.config.bias else ()

@@ -1,0 +1,1 @@
+from debiaskit.chi2._quality import ranking_quality
