@@ -98,7 +98,11 @@ class RowConv(nn.Module):
 
 
 def as_rows(maps: Tensor) -> Tensor:
-    return maps.permute(2, 3, 0, 1).reshape(-1, maps.shape[1]).contiguous()
+    images, channels = maps.shape[:2]
+    # By way of one flat row an image, so that the gradient returns channels-last: in any other
+    # layout, batch norm's backward pass is twenty times slower.
+    flat = maps.permute(0, 2, 3, 1).reshape(images, -1)
+    return flat.view(images, -1, channels).transpose(0, 1).contiguous().view(-1, channels)
 
 
 def _as_taps(weight: Tensor) -> Tensor:

@@ -13,6 +13,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+# Three taps on two pixels need only k₁(x₀ + x₁), (k₂ − k₁)x₁ and (k₀ − k₁)x₀: on a 2×2 map, 9
+# products where frequencies take 13.
+_TWO_PIXELS = (
+    [[1, 1], [0, 1], [1, 0]],
+    [[0, 1, 0], [0, -1, 1], [1, -1, 0]],
+    [[1, 1, 0], [1, 0, 1]],
+)
+
 
 class Transform(NamedTuple):
     """output = inverse @ ((forward @ pixels) × (kernel @ taps)), the product taken row by row."""
@@ -35,6 +43,9 @@ class SeparableTransform(NamedTuple):
 @functools.cache
 def transform(side: int, kernel: int, dtype: torch.dtype) -> Transform:
     """For small maps. A real signal needs one of each conjugate pair of frequencies."""
+    if (side, kernel) == (2, 3):
+        along_one_axis = (torch.tensor(matrix, dtype=dtype) for matrix in _TWO_PIXELS)
+        return Transform(*(matrix.kron(matrix) for matrix in along_one_axis))
     length = side + kernel // 2
     pairs = itertools.product(range(length), repeat=2)
     kept = torch.tensor([(u, v) for u, v in pairs if (u, v) <= (-u % length, -v % length)])
