@@ -1,0 +1,93 @@
+"""Class means as a classifier (Eqs. 6 and 7), and the loss that pulls bags across to them."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from debiaskit._precision import full_precision
+
+Distance = Literal["cosine", "euclidean"]
+
+
+@full_precision
+def crossed_loss(
+    first: Tensor,
+    second: Tensor,
+    targets: Tensor,
+    temperature: float = 0.1,
+    distance: Distance = "cosine",
+) -> Tensor:
+    """The χ-structured objective: each bag is classified by the other's class means.
+
+    ½·CE(−d(first, P_second)/τ, y) + ½·CE(−d(second, P_first)/τ, y), over the classes present.
+    Gradients flow through the means too.
+
+    Args:
+        first: The features of B_γ, [samples, width].
+        second: Those of B_(1−γ).
+        targets: The class indices, which the two bags share.
+        temperature: τ.
+        distance: 1 − cosine, or the squared Euclidean distance divided by the width.
+    """
+    if first.ndim != 2 or first.shape != second.shape or targets.shape != first.shape[:1]:
+        raise ValueError(
+            "the bags must both be [samples, width], with one list of targets; got "
+            f"{tuple(first.shape)}, {tuple(second.shape)} and {tuple(targets.shape)}"
+        )
+    classes, places = targets.unique(return_inverse=True)
+    losses = [
+        F.cross_entropy(
+            -_distances(queries, _means(others, places, len(classes)), distance) / temperature,
+            places,
+        )
+        for queries, others in ((first, second), (second, first))
+    ]
+    return (losses[0] + losses[1]) / 2
+
+
+class Prototypes(nn.Module):
+    """A classifier head with no parameters: logits are −distance to each class's mean, over τ.
+
+    The means are a buffer, so they are saved with the model. A class that `fit` did not see is
+    never predicted.
+    """
+
+    centres: Tensor
+    fitted: Tensor
+
+    def __init__(
+        self, width: int, num_classes: int, temperature: float = 0.1, distance: Distance = "cosine"
+    ) -> None:
+        super().__init__()
+        self.temperature, self.distance = temperature, distance
+        self.register_buffer("centres", torch.zeros(num_classes, width))
+        self.register_buffer("fitted", torch.zeros(num_classes, dtype=torch.bool))
+
+    @torch.no_grad()
+    def fit(self, features: Tensor, targets: Tensor) -> None:
+        """Set each class's prototype to the mean of its features."""
+        targets = targets.to(features.device)
+        self.centres.copy_(_means(features, targets, len(self.centres)))
+        self.fitted.copy_(torch.bincount(targets, minlength=len(self.centres)) > 0)
+
+    def forward(self, features: Tensor) -> Tensor:
+        logits = -_distances(features, self.centres, self.distance) / self.temperature
+        return logits.masked_fill(~self.fitted, torch.finfo(logits.dtype).min)
+
+
+@full_precision
+def _means(features: Tensor, targets: Tensor, num_classes: int) -> Tensor:
+    sums = features.new_zeros(num_classes, features.shape[1]).index_add(0, targets, features)
+    return sums / torch.bincount(targets, minlength=num_classes).clamp(min=1)[:, None]
+
+
+@full_precision
+def _distances(features: Tensor, centres: Tensor, distance: Distance) -> Tensor:
+    if distance == "cosine":
+        return 1 - F.normalize(features) @ F.normalize(centres).T
+    if distance == "euclidean":
+        squares = features.square().sum(1, keepdim=True) + centres.square().sum(1)
+        return (squares - 2 * features @ centres.T) / features.shape[1]
+    raise ValueError(f"distance must be 'cosine' or 'euclidean', got {distance!r}")
