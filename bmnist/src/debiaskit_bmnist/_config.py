@@ -16,8 +16,11 @@ class Config(harness.Config):
     bias: str | None = None
     """The bias model, for the methods that take one. 1k (the default): SimpleNet-1k, which sees
     only colours. bg: a base model shown the colour alone. se: a second base model."""
+    recipe: Literal["ggd", "chi2"] = "ggd"
+    """Which paper's experiment the preset scales: it sets the model, the batches and the rates.
+    The χ² paper's own methods default to chi2."""
     model: Literal["resnet18", "simplenet-7k", "simplenet-1k"] = "resnet18"
-    """The base model. The χ² methods default to simplenet-7k."""
+    """The base model. The chi2 recipe has simplenet-7k."""
     rho: float = 0.995
     """ρ, the share of training digits that have their class's colour."""
     data_seed: int = 0

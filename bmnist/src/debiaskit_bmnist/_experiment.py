@@ -63,7 +63,9 @@ class MnistExperiment(Experiment[Config]):
         if self.config.bias == "1k":
             return [self._network("simplenet-1k")]
         if self.config.bias == "bg":
-            solid = SolidColourNet(self.new_model(), palette(self.config.dataset), SIDE, self._rewrites)
+            solid = SolidColourNet(
+                self.new_model(), palette(self.config.dataset), SIDE, self._rewrites
+            )
             return [solid.to(self.runtime.device)]
         return [self.new_model()]
 

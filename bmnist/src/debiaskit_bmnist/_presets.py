@@ -1,15 +1,40 @@
-"""What each preset changes of the defaults."""
+"""What each preset changes of the defaults, for each paper's recipe."""
 
 from collections.abc import Mapping
 from typing import Any
 
-_PRESETS: dict[str, dict[str, Any]] = {
-    "smoke": {"limit": 200, "rho": 0.9, "epochs": 2, "batch_size": 50},
-    "quick": {},
-    "cpu": {"rho": 0.999, "epochs": 20},
-    "paper": {"rho": 0.999, "epochs": 20},
+_CHI2_METHODS = (
+    *("chi2", "chi2-control", "mine"),
+    *("erm-p", "conflicting-only", "step-wise", "chi-pattern", "chi-pattern-p"),
+)
+
+_SMOKE = {
+    **{"limit": 200, "rho": 0.9, "epochs": 2, "epoch_steps": None, "batch_size": 50},
+    **{"mining_epochs": 2, "prototype_samples": 5, "bias_epochs": 1},
+}
+_SHORT_MINING = {"mining_epochs": 3, "mining_steps": 60, "mining_follow": 0.05}
+_GGD_PAPER = {"rho": 0.999, "epochs": 20, "epoch_steps": None, "lr_schedule": "constant"}
+_CHI2_QUICK = {
+    **{"model": "simplenet-7k", "epochs": 2, "epoch_steps": 700, "batch_size": 100},
+    **{"lr": 2e-3, "lr_schedule": "one-cycle", "augment": 1.0, **_SHORT_MINING},
+}
+
+_PRESETS: dict[tuple[str, str], dict[str, Any]] = {
+    ("ggd", "smoke"): _SMOKE,
+    ("ggd", "quick"): {"bias_epochs": 1, **_SHORT_MINING},
+    ("ggd", "cpu"): _GGD_PAPER,
+    ("ggd", "paper"): _GGD_PAPER,
+    ("chi2", "smoke"): _SMOKE | {"model": "simplenet-7k", "augment": 1.0, "limit": 100},
+    ("chi2", "quick"): _CHI2_QUICK,
+    ("chi2", "cpu"): _CHI2_QUICK | {"rho": 0.999, "epochs": 10, "mining_follow": 1.0},
+    # The paper gives no settings, and says that it follows Hong and Yang; these are theirs.
+    ("chi2", "paper"): {
+        **{"model": "simplenet-7k", "rho": 0.999, "epochs": 80, "epoch_steps": None},
+        **{"batch_size": 128, "lr_schedule": "thirds", "weight_decay": 1e-4},
+    },
 }
 
 
-def recipe(flags: Mapping[str, Any]) -> dict[str, Any]:
-    return _PRESETS[flags.get("preset", "quick")]
+def preset_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+    recipe = flags.get("recipe", "chi2" if flags.get("method") in _CHI2_METHODS else "ggd")
+    return {"recipe": recipe, **_PRESETS[recipe, flags.get("preset", "quick")]}

@@ -2,14 +2,14 @@
 
 from debiaskit.harness import Task
 from debiaskit_bmnist._config import Config
-from debiaskit_bmnist._presets import recipe
+from debiaskit_bmnist._presets import preset_settings
 
 TASK = Task(
     name="bmnist",
     summary="Digits whose colour gives the label away: Biased MNIST and Colored MNIST.",
     config=Config,
     experiment="debiaskit_bmnist._experiment:MnistExperiment",
-    recipe=recipe,
+    preset_settings=preset_settings,
     biases={"1k": "bias type", "bg": "bias labels", "se": "none"},
     headline="unbiased",
     run_name=("dataset", "rho", "model"),

@@ -65,7 +65,11 @@ class Painted:
         present = counts.nonzero().squeeze(1)
         owners, grey = present // 256, present % 256
         background, ink = self.background[owners], self.ink[owners]
-        return torch.addcmul(background, grey[:, None] / 255, ink - background), counts[present], owners
+        return (
+            torch.addcmul(background, grey[:, None] / 255, ink - background),
+            counts[present],
+            owners,
+        )
 
 
 def palette(dataset: str) -> Tensor:

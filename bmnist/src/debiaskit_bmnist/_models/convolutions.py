@@ -83,7 +83,9 @@ class RowConv(nn.Module):
         taps[self.live], taps[~self.live] = self.taps, self.dead_taps
         return taps.unflatten(0, (self.kernel, self.kernel)).permute(3, 2, 0, 1).contiguous()
 
-    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+    def _save_to_state_dict(
+        self, destination: dict[str, Any], prefix: str, keep_vars: bool
+    ) -> None:
         destination[prefix + "weight"] = self.plain_weight().detach()
         super()._save_to_state_dict(destination, prefix, keep_vars)
         del destination[prefix + "taps"]
@@ -113,5 +115,7 @@ def _as_taps(weight: Tensor) -> Tensor:
 @functools.cache
 def _sources(side: int, kernel: int, stride: int) -> Tensor:
     """[outputs, taps]: the position that each tap reads; side² stands for the padding."""
-    positions = F.pad(torch.arange(side * side).view(side, side), [kernel // 2] * 4, value=side * side)
+    positions = F.pad(
+        torch.arange(side * side).view(side, side), [kernel // 2] * 4, value=side * side
+    )
     return positions.unfold(0, kernel, stride).unfold(1, kernel, stride).reshape(-1, kernel**2)

@@ -71,7 +71,9 @@ def separable_transform(side: int, kernel: int, dtype: torch.dtype) -> Separable
 
     down = _waves(-half.outer(pixels), length)
     across = _waves(-whole.outer(pixels), length)
-    spectrum = _waves(torch.cartesian_prod(half, whole) @ taps.T, length).view(len(half), length, -1)
+    spectrum = _waves(torch.cartesian_prod(half, whole) @ taps.T, length).view(
+        len(half), length, -1
+    )
     weights = torch.where(2 * half % length == 0, 1, 2)[:, None].double() / length**2
     # Between the two axes a complex row is stored as its real parts and then its imaginary ones.
     matrices = (

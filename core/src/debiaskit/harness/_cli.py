@@ -103,7 +103,9 @@ def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, 
         asked = parse(_Evaluate, arguments, program)
         from debiaskit.harness._runs import evaluate, open_run
 
-        return evaluate(open_run(task, asked.run, asked.data, asked.device, asked.precision)), asked.json
+        return evaluate(
+            open_run(task, asked.run, asked.data, asked.device, asked.precision)
+        ), asked.json
 
     if verb == "reproduce":
         about = f"{_Reproduce.__doc__}\nTables: {', '.join(task.tables)}."

@@ -40,7 +40,9 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
     try:
         value = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise UserError(f"{path} cannot be read as JSON ({error}); restore it from a copy") from None
+        raise UserError(
+            f"{path} cannot be read as JSON ({error}); restore it from a copy"
+        ) from None
     check_format(path, value.get("format") if isinstance(value, dict) else None)
     if missing := [key for key in required if key not in value]:
         raise UserError(f"{path} lacks the key {missing[0]!r}; restore it from a copy")

@@ -75,7 +75,9 @@ def train(settings: Settings) -> Output:
         experiment.bias_labels()  # refuse before anything is written
     with claim(folder, settings, data["fingerprint"]):
         verb = "resuming" if any(folder.glob("checkpoint*")) else "training"
-        log(f"{verb} {folder}: {settings.config.preset} preset, {runtime.device}, {runtime.precision}")
+        log(
+            f"{verb} {folder}: {settings.config.preset} preset, {runtime.device}, {runtime.precision}"
+        )
         session = Session(experiment, settings.method, folder)
         model = session.run()
         result = _result(settings, session, _score(experiment, model))
@@ -86,7 +88,11 @@ def train(settings: Settings) -> Output:
 
 
 def open_run(
-    task: Task, folder: Path, data: Path | None = None, device: str = "auto", precision: str = "auto"
+    task: Task,
+    folder: Path,
+    data: Path | None = None,
+    device: str = "auto",
+    precision: str = "auto",
 ) -> FinishedRun:
     """Load a finished run. This reads no data, and sets up the process as a command does."""
     result, settings = read_result(folder), stored_settings(task, folder / RESULT)
@@ -96,7 +102,7 @@ def open_run(
     runtime = Runtime.choose(device, precision, config.plain and precision == "fp32")
     runtime.activate()
     experiment = _experiment(replace(settings, config=replace(config, data=data)), runtime)
-    model = settings.method.build(experiment.new_model).to(runtime.device)
+    model = settings.method.build(experiment.new_model, experiment.num_classes).to(runtime.device)
     load_model(folder / MODEL, model)
     return FinishedRun(folder, result, experiment, model.eval())
 

@@ -33,7 +33,8 @@ class Session:
     def run(self) -> Network:
         """Return the trained model, in eval mode."""
         self._reseed("start")
-        model = self._method.build(self.new_model).to(self._experiment.runtime.device)
+        model = self._method.build(self.new_model, self.num_classes)
+        model.to(self._experiment.runtime.device)
         if self._experiment.config.compile:
             model.embed = torch.compile(model.embed)  # type: ignore[method-assign]
         self._method.train(model, self)
@@ -78,7 +79,9 @@ class Session:
     def fit(
         self, objective: Objective, sampler: Sampler | None = None, stage: Stage | None = None
     ) -> None:
-        plan = self._plan(stage or Stage(name=_MAIN, epochs=self._experiment.config.epochs), sampler)
+        plan = self._plan(
+            stage or Stage(name=_MAIN, epochs=self._experiment.config.epochs), sampler
+        )
         objective.to(self._experiment.runtime.device)
         end_epoch = partial(self._end_epoch, objective, plan)
         self.journals[plan.name] = run_stage(objective, self._experiment, plan, end_epoch)

@@ -46,7 +46,10 @@ class Settings:
         record = self.record()
         main = {name: record[name] for name in (*self.task.run_name, "method", "bias")}
         words = [str(value) for value in main.values() if value is not None]
-        if self.experiment() != resolve(self.task, main | {"preset": record["preset"]}).experiment():
+        if (
+            self.experiment()
+            != resolve(self.task, main | {"preset": record["preset"]}).experiment()
+        ):
             text = json.dumps(self.experiment(), sort_keys=True)
             words.append(hashlib.sha256(text.encode()).hexdigest()[:6])
         return "_".join([*words, f"seed{self.config.seed}"])
@@ -62,7 +65,7 @@ def field_names(cls: type) -> set[str]:
 
 def resolve(task: Task, flags: Flags) -> Settings:
     """Layer `flags` over the preset and that over the defaults, and check the outcome."""
-    values = {**task.recipe(flags), **flags}
+    values = {**task.preset_settings(flags), **flags}
     name = values.get("method", task.config.method)
     method_class = load_method(name)
     of_config, of_method = field_names(task.config), field_names(method_class)

@@ -50,7 +50,7 @@ class Task:
     config: type[Config]
     experiment: str
     """Where its `Experiment` is, as "module:Class"."""
-    recipe: Callable[[Flags], Flags]
+    preset_settings: Callable[[Flags], Flags]
     """The preset's settings, given the flags typed; these override it. Fields of methods other
     than the chosen one are ignored."""
     biases: Mapping[str, str]

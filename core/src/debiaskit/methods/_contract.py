@@ -132,7 +132,7 @@ class Method(ABC):
     def check(self) -> None:  # noqa: B027
         """Raise ValueError, naming the flag, if a field has a value that cannot work."""
 
-    def build(self, new_model: Callable[[], Network]) -> Network:
+    def build(self, new_model: Callable[[], Network], num_classes: int) -> Network:
         """The untrained model that is saved and scored."""
         return new_model()
 

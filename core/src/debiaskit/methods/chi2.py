@@ -1,0 +1,39 @@
+"""The χ²-model (Zhang et al.): mine conflicting samples, then pull bags to crossed prototypes."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from debiaskit._checks import check_range
+from debiaskit.chi2 import crossed_loss
+from debiaskit.methods import Batch, Clock, Network, Step, Trainer
+from debiaskit.methods._bags import OnBags
+from debiaskit.methods._by_prototypes import ByPrototypes, PrototypeObjective
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChiSquare(ByPrototypes, OnBags):
+    prototype_share: float = 0.5
+    """The share of mined samples in the saved prototypes."""
+
+    def check(self) -> None:
+        super().check()
+        check_range(self, "prototype_share", low=0, high=1)
+
+    def train(self, model: Network, trainer: Trainer) -> None:
+        pools = self.mine(trainer).pools
+        members = pools.bag(self.prototype_samples, self.prototype_share)
+        trainer.fit(_Crossed(model, members, self), self.sampler(pools))
+
+
+class _Crossed(PrototypeObjective):
+    def __init__(self, model: Network, members: Tensor, settings: ChiSquare) -> None:
+        super().__init__(model, members)
+        self.temperature, self.distance = settings.temperature, settings.distance
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        features = self.model.embed(batch.inputs)
+        first, second = features.chunk(2)
+        targets = batch.targets[: len(first)]
+        loss = crossed_loss(first, second, targets, self.temperature, self.distance)
+        return Step(loss, self.model.fc(features.detach()))

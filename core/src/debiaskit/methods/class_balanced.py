@@ -1,0 +1,9 @@
+"""Plain training on batches in which every class is equally likely."""
+
+from debiaskit.methods import Method, Network, Objective, Trainer
+from debiaskit.methods._sampling import evenly_among
+
+
+class ClassBalanced(Method):
+    def train(self, model: Network, trainer: Trainer) -> None:
+        trainer.fit(Objective(model), evenly_among(trainer.targets))

@@ -1,0 +1,12 @@
+"""The "+ p" of Zhang et al.: plain training, predicting by the nearest class mean."""
+
+import torch
+
+from debiaskit.methods import Network, Trainer
+from debiaskit.methods._by_prototypes import ByPrototypes, LinearThenPrototypes
+
+
+class ERMPrototypes(ByPrototypes):
+    def train(self, model: Network, trainer: Trainer) -> None:
+        members = self.members(trainer.targets, torch.ones(len(trainer.targets)))
+        trainer.fit(LinearThenPrototypes(model, members, trainer.num_classes))

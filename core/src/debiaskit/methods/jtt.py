@@ -1,0 +1,50 @@
+"""Just Train Twice (Liu et al.): a fresh model sees a first model's mistakes more often."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from debiaskit._checks import check_range
+from debiaskit.methods import Method, Network, Objective, Stage, Trainer
+from debiaskit.methods._sampling import in_proportion
+
+__all__ = ["jtt_weights"]
+
+
+def jtt_weights(logits: Tensor, targets: Tensor, upweight: float) -> Tensor:
+    """λ for the samples that the first model gets wrong, 1 for the rest."""
+    return torch.where(logits.argmax(1) == targets, 1.0, upweight)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JustTrainTwice(Method):
+    first_epochs: int = 1
+    """T, how long the first model trains."""
+    first_steps: int | None = None
+    """Steps in each of those epochs. None: as many as in the second model's."""
+    upweight: float = 100.0
+    """λ, how much more often a mistake is drawn."""
+
+    def check(self) -> None:
+        check_range(self, "first_epochs", "first_steps", "upweight", low=1)
+
+    def train(self, model: Network, trainer: Trainer) -> None:
+        first = _Identification(trainer.new_model(), len(trainer.targets), self.upweight)
+        stage = Stage(name="first", epochs=self.first_epochs, epoch_steps=self.first_steps)
+        trainer.fit(first, stage=stage)
+        trainer.fit(Objective(model), in_proportion(first.weights))
+
+
+class _Identification(Objective):
+    weights: Tensor
+
+    def __init__(self, model: Network, samples: int, upweight: float) -> None:
+        super().__init__(model)
+        self.upweight = upweight
+        self.register_buffer("weights", torch.ones(samples))
+
+    def end_epoch(self, trainer: Trainer, epoch: int) -> None:
+        for batch in trainer.batches():
+            logits = self.model(batch.inputs)
+            self.weights[batch.indices] = jtt_weights(logits, batch.targets, self.upweight)

@@ -1,0 +1,73 @@
+"""LearnedMixin (Clark et al.): a product with a fixed bias model, trusted by a learned amount."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from debiaskit._checks import check_range
+from debiaskit._precision import full_precision
+from debiaskit.methods import Batch, Clock, Method, Network, Objective, Stage, Step, Trainer
+from debiaskit.methods._bias_models import SummedBiasModels
+
+__all__ = ["learned_mixin_loss"]
+
+
+@full_precision
+def learned_mixin_loss(
+    logits: Tensor, bias_logits: Tensor, gate: Tensor, targets: Tensor, entropy_weight: float = 0.0
+) -> Tensor:
+    """CE(f + g·b, y) + w·H(softmax(g·b)), where g = softplus(gate). No gradient reaches b.
+
+    `gate` is one number for each sample, read from the base model's features.
+    """
+    trusted = F.softplus(gate).view(-1, 1) * bias_logits.detach()
+    log_probs = trusted.log_softmax(1)
+    entropy = -(log_probs.exp() * log_probs).sum(1).mean()
+    return F.cross_entropy(logits + trusted, targets) + entropy_weight * entropy
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedMixin(Method):
+    uses_bias_models = True
+
+    bias_epochs: int = 5
+    """How long the bias model trains before it is fixed."""
+
+    def check(self) -> None:
+        check_range(self, "bias_epochs", low=1)
+
+    def train(self, model: Network, trainer: Trainer) -> None:
+        self._train(model, trainer, entropy_weight=0.0)
+
+    def _train(self, model: Network, trainer: Trainer, entropy_weight: float) -> None:
+        bias_models = trainer.new_bias_models()
+        alone = _BiasAlone(bias_models)
+        trainer.fit(alone, stage=Stage(name="bias", epochs=self.bias_epochs))
+        trainer.fit(_Mixed(model, alone.bias.requires_grad_(False), entropy_weight))
+
+
+class _BiasAlone(Objective):
+    def __init__(self, bias_models: list[Network]) -> None:
+        super().__init__(Network())  # no base model takes part
+        self.bias = SummedBiasModels(bias_models)
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        logits = self.bias(batch)
+        return Step(F.cross_entropy(logits, batch.targets), logits)
+
+
+class _Mixed(Objective):
+    def __init__(self, model: Network, bias: SummedBiasModels, entropy_weight: float) -> None:
+        super().__init__(model)
+        self.bias, self.entropy_weight = bias, entropy_weight
+        self.gate = nn.Linear(model.width, 1)
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        with torch.no_grad():
+            bias_logits = self.bias.eval()(batch)
+        features = self.model.embed(batch.inputs)
+        logits, gate = self.model.fc(features), self.gate(features)
+        loss = learned_mixin_loss(logits, bias_logits, gate, batch.targets, self.entropy_weight)
+        return Step(loss, logits)

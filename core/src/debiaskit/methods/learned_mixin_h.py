@@ -1,0 +1,20 @@
+"""LearnedMixin+H (Clark et al.): an entropy penalty keeps the bias model from being ignored."""
+
+from dataclasses import dataclass
+
+from debiaskit._checks import check_range
+from debiaskit.methods import Network, Trainer
+from debiaskit.methods.learned_mixin import LearnedMixin
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedMixinH(LearnedMixin):
+    entropy_weight: float = 0.36
+    """w, the weight of the penalty."""
+
+    def check(self) -> None:
+        super().check()
+        check_range(self, "entropy_weight", low=0)
+
+    def train(self, model: Network, trainer: Trainer) -> None:
+        self._train(model, trainer, self.entropy_weight)
