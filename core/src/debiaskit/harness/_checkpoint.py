@@ -42,7 +42,7 @@ def load_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.Opt
     fix = "delete it to train that stage again"
     tensors, metadata = read_tensors(path, fix)
     _load(objective, with_prefix(tensors, "objective."), path, fix)
-    saved = optimizer.state_dict() | {"state": defaultdict(dict)}
+    saved: dict[str, Any] = optimizer.state_dict() | {"state": defaultdict(dict)}
     for key, value in with_prefix(tensors, "optimizer.").items():
         index, name = key.split(".")
         saved["state"][int(index)][name] = value

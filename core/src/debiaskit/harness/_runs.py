@@ -4,7 +4,7 @@ import json
 import pkgutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -30,14 +30,16 @@ from debiaskit.harness._settings import Settings
 from debiaskit.harness._task import Task
 from debiaskit.methods import Network
 
+_E = TypeVar("_E", bound=Experiment[Any])
+
 
 @dataclass(frozen=True)
-class FinishedRun:
+class FinishedRun(Generic[_E]):
     """A run folder, opened."""
 
     folder: Path
     result: dict[str, Any]
-    experiment: Experiment[Any]
+    experiment: _E
     model: Network
     """The saved model, in eval mode."""
 
@@ -75,9 +77,8 @@ def train(settings: Settings) -> Output:
         experiment.bias_labels()  # refuse before anything is written
     with claim(folder, settings, data["fingerprint"]):
         verb = "resuming" if any(folder.glob("checkpoint*")) else "training"
-        log(
-            f"{verb} {folder}: {settings.config.preset} preset, {runtime.device}, {runtime.precision}"
-        )
+        preset = settings.config.preset
+        log(f"{verb} {folder}: {preset} preset, {runtime.device}, {runtime.precision}")
         session = Session(experiment, settings.method, folder)
         model = session.run()
         result = _result(settings, session, _score(experiment, model))
@@ -93,13 +94,17 @@ def open_run(
     data: Path | None = None,
     device: str = "auto",
     precision: str = "auto",
-) -> FinishedRun:
-    """Load a finished run. This reads no data, and sets up the process as a command does."""
+    plain: bool = False,
+) -> FinishedRun[Any]:
+    """Load a finished run. This reads no data, and sets up the process as a command does.
+
+    `plain` loads it into plain PyTorch layers, however it was trained.
+    """
     result, settings = read_result(folder), stored_settings(task, folder / RESULT)
     config = settings.config
     if precision == "auto" and config.precision == "fp32":
         precision = "fp32"
-    runtime = Runtime.choose(device, precision, config.plain and precision == "fp32")
+    runtime = Runtime.choose(device, precision, plain or (config.plain and precision == "fp32"))
     runtime.activate()
     experiment = _experiment(replace(settings, config=replace(config, data=data)), runtime)
     model = settings.method.build(experiment.new_model, experiment.num_classes).to(runtime.device)
@@ -107,7 +112,7 @@ def open_run(
     return FinishedRun(folder, result, experiment, model.eval())
 
 
-def evaluate(run: FinishedRun) -> Output:
+def evaluate(run: FinishedRun[Any]) -> Output:
     data = run.experiment.describe_data()
     if data["fingerprint"] != run.result["data"]["fingerprint"]:
         log(f"warning: this is not the data that {run.folder} was trained and scored on")

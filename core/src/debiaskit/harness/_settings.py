@@ -46,11 +46,10 @@ class Settings:
         record = self.record()
         main = {name: record[name] for name in (*self.task.run_name, "method", "bias")}
         words = [str(value) for value in main.values() if value is not None]
-        if (
-            self.experiment()
-            != resolve(self.task, main | {"preset": record["preset"]}).experiment()
-        ):
-            text = json.dumps(self.experiment(), sort_keys=True)
+        usual = resolve(self.task, main | {"preset": record["preset"]}).experiment()
+        # Only the changes, so that a field added in a later release renames no folder.
+        if changes := {k: v for k, v in self.experiment().items() if v != usual[k]}:
+            text = json.dumps(changes, sort_keys=True)
             words.append(hashlib.sha256(text.encode()).hexdigest()[:6])
         return "_".join([*words, f"seed{self.config.seed}"])
 

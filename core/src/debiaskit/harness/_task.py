@@ -67,5 +67,9 @@ class Task:
     """Its own verbs."""
 
     @property
+    def package(self) -> str:
+        return self.experiment.partition(":")[0].partition(".")[0]
+
+    @property
     def program(self) -> str:
         return "debiaskit-" + self.name.replace("_", "-")

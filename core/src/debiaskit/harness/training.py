@@ -1,12 +1,13 @@
 """The part of the harness that needs torch."""
 
-from debiaskit.harness._bench import time_interleaved, training_step
+from debiaskit.harness._bench import Contender, time_interleaved, training_step
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._runs import FinishedRun, open_run
 from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
 
 __all__ = [
+    "Contender",
     "Experiment",
     "FinishedRun",
     "Runtime",

@@ -1,0 +1,83 @@
+"""Trains a table's runs and sets their results beside the paper's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._folder import is_finished, read_result
+from debiaskit.harness._jobs import train_all
+from debiaskit.harness._output import Output, log, text_table
+from debiaskit.harness._runs import on_this_machine
+from debiaskit.harness._runtime import available_cores
+from debiaskit.harness._settings import as_arguments, resolve
+from debiaskit.harness._tables import Line, choose_rows, describe_data, grid
+from debiaskit.harness._task import Flags, Task
+
+_MOST_JOBS = 8  # unless asked for more: each run holds a gigabyte or so
+
+
+def reproduce(
+    task: Task, name: str, flags: Flags, seeds: Sequence[int], jobs: int | None, out: Path | None
+) -> Output:
+    table, preset = task.tables[name], flags.get("preset", task.config.preset)
+    if jobs is not None and jobs < 1:
+        raise UserError(f"--jobs must be at least 1, got {jobs}")
+    if seeds and "seed" in flags:
+        raise UserError("--seed and --seeds say the same thing; give one of them")
+    if not seeds:
+        seeds = [flags["seed"]] if "seed" in flags else range(task.seeds.get(preset, 1))
+
+    # Every run is checked before any starts.
+    planned, to_train = [], {}
+    for row, row_flags in choose_rows(task, table, flags):
+        folders = []
+        for seed in dict.fromkeys(seeds):
+            run_flags = {**row_flags, "seed": seed}
+            settings, runtime = on_this_machine(resolve(task, run_flags))
+            folders.append(out / settings.name if out else settings.default_folder)
+            if not is_finished(folders[-1], settings):
+                to_train[settings.name] = as_arguments(run_flags | {"out": folders[-1]})
+        planned.append((row, settings, folders))
+
+    total = len({folder for _, _, folders in planned for folder in folders})
+    log(f"{table.title}: {len(to_train)} of {total} runs to train, in {folders[0].parent}")
+    if to_train:
+        train_all(task, to_train, _slots(runtime.device, len(to_train), jobs, flags.get("threads")))
+
+    lines = [Line(row, settings, list(map(read_result, paths))) for row, settings, paths in planned]
+    data = dict.fromkeys(describe_data(result) for line in lines for result in line.results)
+    parts = [
+        f"{table.title}\n{preset} preset; {'; '.join(data)}; last epoch, in percent",
+        text_table(grid(task, table, lines)),
+        "oracle: the best epoch on the test set."
+        + ("" if preset == "paper" else f" The {preset} preset is not the paper's protocol."),
+    ]
+    rows = [
+        {
+            "label": line.row.label,
+            "paper": dict(table.published(line.row, line.settings.record())),
+            "results": line.results,
+        }
+        for line in lines
+    ]
+    return Output(
+        "\n\n".join(parts), {"task": task.name, "table": name, "preset": preset, "rows": rows}
+    )
+
+
+def _slots(
+    device: torch.device, runs: int, jobs: int | None, threads: int | None
+) -> list[list[str]]:
+    """The flags for each run that may be live at once."""
+    devices, cores = [str(device)], available_cores()
+    if device.type == "cuda" and device.index is None:
+        devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if jobs is None and device.type == "cpu":
+        # Three runs on two cores end sooner all at once than if the third waited for a core.
+        room = max(1, cores // (threads or 1))
+        jobs = min(runs if runs < 2 * room else room, _MOST_JOBS)
+    jobs = min(jobs or len(devices), runs)
+    threads = threads or max(1, cores // jobs)
+    return [["--device", devices[i % len(devices)], "--threads", str(threads)] for i in range(jobs)]
