@@ -1,0 +1,1 @@
+"""The papers' figures. Each function takes the runs that suit it and returns one figure."""
