@@ -105,7 +105,7 @@ class MnistExperiment(Experiment[Config]):
         return self.runtime.tuned and self.runtime.device.type == "cpu"  # a GPU has cuDNN
 
     def _network(self, name: str) -> Network:
-        network: Network = (_REWRITTEN if self._rewrites else PLAIN)[name]()  # type: ignore[operator]
+        network: Network = (_REWRITTEN if self._rewrites else PLAIN)[name]()
         if self.runtime.tuned and self.runtime.device.type == "cuda":
             network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         return network.to(self.runtime.device)

@@ -1,8 +1,10 @@
 """This task, as the harness sees it."""
 
 from debiaskit.harness import Task
+from debiaskit_bmnist._commands import Bench, Figures, Predict, Prepare
 from debiaskit_bmnist._config import Config
 from debiaskit_bmnist._presets import preset_settings
+from debiaskit_bmnist._tables import TABLES
 
 TASK = Task(
     name="bmnist",
@@ -13,6 +15,7 @@ TASK = Task(
     biases={"1k": "bias type", "bg": "bias labels", "se": "none"},
     headline="unbiased",
     run_name=("dataset", "rho", "model"),
-    tables={},
+    tables=TABLES,
+    commands={"prepare": Prepare, "predict": Predict, "figures": Figures, "bench": Bench},
     seeds={"paper": 4},
 )

@@ -90,7 +90,7 @@ class RowConv(nn.Module):
         super()._save_to_state_dict(destination, prefix, keep_vars)
         del destination[prefix + "taps"]
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
         weight = state_dict.get(prefix + "weight")
         if weight is not None and weight.shape == self.plain_weight().shape:
             taps = _as_taps(state_dict.pop(prefix + "weight"))

@@ -45,7 +45,7 @@ class HistogramNet(SimpleNet):
 
 
 class SolidColourNet(Network):
-    """The `bg` bias model: given bias labels, it runs `network` on images of their colours alone."""
+    """The `bg` bias model: it runs `network` on solid images of the given bias labels' colours."""
 
     palette: Tensor
 

@@ -1,6 +1,7 @@
 """The papers' networks, in ordinary PyTorch."""
 
 import itertools
+from typing import Any
 
 from torch import Tensor, nn
 from torchvision.models.resnet import BasicBlock, ResNet
@@ -13,6 +14,15 @@ class ResNet18(Network, ResNet):  # type: ignore[misc]
     """torchvision's ResNet-18, fed 28 pixels as they are."""
 
     width = 512
+    # torchvision has no annotations.
+    conv1: nn.Module
+    bn1: nn.Module
+    relu: nn.Module
+    maxpool: nn.Module
+    layer1: Any
+    layer2: Any
+    layer3: Any
+    layer4: Any
 
     def __init__(self) -> None:
         super().__init__(BasicBlock, [2, 2, 2, 2], num_classes=CLASSES)

@@ -1,0 +1,172 @@
+"""The tables that `reproduce` trains."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from debiaskit.harness import Column, Row, Table
+from debiaskit_bmnist._published import published
+
+_LABELS = {
+    "erm": "ERM",
+    "rebias": "ReBias",
+    "rubi": "RUBi",
+    "ggd-gs": "GGD_gs",
+    "ggd-cr": "GGD_cr",
+    "learned-mixin": "LearnedMixin",
+    "learned-mixin-h": "LearnedMixin+H",
+    "end": "EnD",
+    "di": "DI",
+    "group-balanced": "group-balanced",
+    "group-dro": "group DRO",
+    "class-balanced": "class-balanced",
+    "jtt": "JTT",
+    "lff": "LfF",
+    "dfa": "DFA",
+    "erm-p": "ERM + p",
+    "conflicting-only": "0-1",
+    "step-wise": "step-wise",
+    "chi-pattern": "χ-pattern",
+    "chi-pattern-p": "χ-pattern + p",
+    "chi2-control": "χ² control",
+    "chi2": "χ²",
+}
+_MINERS = {
+    "entropy": "entropy",
+    "confidence": "confidence",
+    "loss": "loss",
+    "aum": "AUM",
+    "ecs": "ECS",
+    "chi-pattern": "χ-pattern",
+    "eq4-as-printed": "Eq. 4 as printed",
+}
+_ACCURACIES = (
+    Column("unbiased", "metrics.unbiased"),
+    Column("conflicting", "metrics.conflicting"),
+    Column("in distribution", "metrics.in_distribution"),
+)
+_WITH_BIAS_MODEL = ("rebias", "rubi", "ggd-gs", "ggd-cr")
+_COLOURINGS = ("biased-mnist", "colored-mnist")
+
+
+def label(method: str, bias: str | None = None) -> str:
+    return _LABELS.get(method, method) + (f" {bias}" if bias else "")
+
+
+def _rows(methods: Iterable[str], **flags: Any) -> list[Row]:
+    return [Row(label(name, flags.get("bias")), {"method": name, **flags}) for name in methods]
+
+
+def _ggd_rows(biases: Iterable[str], **flags: Any) -> list[Row]:
+    with_bias = (row for bias in biases for row in _rows(_WITH_BIAS_MODEL, bias=bias, **flags))
+    return [*_rows(["erm"], **flags), *with_bias]
+
+
+def _chi2_rows(methods: tuple[str, ...], rhos: tuple[float, ...], **flags: Any) -> list[Row]:
+    return [
+        row
+        for dataset in _COLOURINGS
+        for rho in rhos
+        for row in _rows(methods, recipe="chi2", dataset=dataset, rho=rho, **flags)
+    ]
+
+
+TABLES = {
+    "main": Table(
+        title="Plain training and GGD, with the bias model 1k",
+        rows=_rows(["erm", "ggd-gs", "ggd-cr"]),
+        axes=("rho",),
+        columns=_ACCURACIES,
+        published=partial(published, "ggd-1"),
+    ),
+    "methods": Table(
+        title="Every method under one recipe: ResNet-18, no augmentation",
+        rows=_rows(_LABELS, recipe="ggd"),
+        axes=("rho",),
+        columns=_ACCURACIES,
+        published=partial(published, "ggd-1"),
+    ),
+    "chi2": Table(
+        title="The χ²-model and its control, with and without augmentation",
+        rows=[
+            row
+            for augment in (1.0, 0.0)
+            for row in _chi2_rows(("chi2", "chi2-control", "erm"), (0.999, 0.995), augment=augment)
+        ],
+        axes=("dataset", "rho", "augment"),
+        columns=_ACCURACIES,
+        published=partial(published, "chi2-2"),
+    ),
+    "ggd-1": Table(
+        title="GGD, Table 1: ResNet-18",
+        rows=[
+            *(
+                row
+                for rho in (0.99, 0.995, 0.999)
+                for row in _ggd_rows(("1k", "bg", "se"), dataset="biased-mnist", rho=rho)
+            ),
+            *_ggd_rows(("1k", "bg", "se"), dataset="mnist", rho=0.1),  # no colour: ρ is idle
+        ],
+        axes=("dataset", "rho"),
+        columns=_ACCURACIES,
+        published=partial(published, "ggd-1"),
+    ),
+    "ggd-2": Table(
+        title="GGD, Table 2: the strength λ",
+        rows=[
+            Row("λ = 0 (ERM)", {"method": "erm", "rho": 0.999}),
+            Row("λ = 1 (GGD_gs)", {"method": "ggd-gs", "rho": 0.999}),
+            Row(
+                "λ = 0.95",
+                {"method": "ggd-cr", "rho": 0.999, "schedule": "constant", "strength": 0.95},
+                key="constant",
+            ),
+            Row("annealed (GGD_cr)", {"method": "ggd-cr", "rho": 0.999}),
+        ],
+        columns=_ACCURACIES,
+        published=partial(published, "ggd-2"),
+    ),
+    "ggd-7": Table(
+        title="GGD, Table 7: SimpleNet-7k",
+        rows=[
+            row
+            for rho in (0.99, 0.995, 0.999)
+            for row in _ggd_rows(["1k"], model="simplenet-7k", rho=rho)
+        ],
+        axes=("rho",),
+        columns=_ACCURACIES,
+        published=partial(published, "ggd-7"),
+    ),
+    "chi2-1": Table(
+        title="χ², Table 1: resampling",
+        rows=_chi2_rows(("erm", "conflicting-only", "step-wise", "chi-pattern"), (0.999, 0.995)),
+        axes=("dataset", "rho"),
+        columns=_ACCURACIES,
+        published=partial(published, "chi2-1"),
+    ),
+    "chi2-2": Table(
+        title="χ², Table 2: the χ²-model and its baselines",
+        rows=_chi2_rows(
+            ("erm", "erm-p", "rubi", "rebias", "end", "di", "lff", "dfa", "chi-pattern-p", "chi2"),
+            (0.999, 0.995, 0.99, 0.95),
+        ),
+        axes=("dataset", "rho"),
+        columns=_ACCURACIES,
+        published=partial(published, "chi2-2"),
+    ),
+    "chi2-4": Table(
+        title="χ², Table 4: mining the conflicting samples at ρ = 0.995",
+        rows=[
+            Row(name, {"method": "mine", "dataset": dataset, "rho": 0.995}, key)
+            for dataset in _COLOURINGS
+            for key, name in _MINERS.items()
+        ],
+        axes=("dataset",),
+        columns=(
+            Column("top-300 accuracy", "mining.{key}.top_accuracy"),
+            Column("rank of 98%", "mining.{key}.rank_98", digits=0),
+            Column("average precision", "mining.{key}.average_precision"),
+        ),
+        published=partial(published, "chi2-4"),
+    ),
+}
