@@ -2,13 +2,10 @@
 
 from dataclasses import replace
 
-import torch
-
-from debiaskit import GreedyEnsemble
 from debiaskit.harness import Output, text_table
 from debiaskit.harness.training import Contender, Runtime, time_interleaved, training_step
-from debiaskit.methods import Objective
-from debiaskit.methods._greedy import GreedyObjective
+from debiaskit.methods.erm import ERM
+from debiaskit.methods.ggd_cr import CurriculumRegularisation
 from debiaskit_bmnist._commands import Bench
 from debiaskit_bmnist._config import Config
 from debiaskit_bmnist._experiment import MnistExperiment
@@ -34,13 +31,7 @@ def bench(asked: Bench) -> Output:
 
     def contender(config: Config, runtime: Runtime) -> Contender:
         experiment = MnistExperiment(replace(config, batch_size=asked.batch_size), runtime)
-        torch.manual_seed(0)
-        objective = Objective(experiment.new_model())
-        if config.bias:
-            objective = GreedyObjective(
-                objective.model, GreedyEnsemble(experiment.new_bias_models())
-            )
-        return training_step(experiment, objective)
+        return training_step(experiment, CurriculumRegularisation() if config.bias else ERM())
 
     times: dict[str, dict[str, float]] = {}
     for name in [asked.only] if asked.only else list(_STEPS):

@@ -34,8 +34,9 @@ class Config(harness.Config):
     """Hold out this many training digits, and score on them instead of the test set."""
     limit: int | None = None
     """Use only the first so many digits of each split."""
-    epochs: int = 5
+    epochs: int = 2
     """Epochs to train for; the model is scored after each."""
+    lr_schedule: harness.RateSchedule = "cooldown"
 
     def check(self) -> None:
         super().check()

@@ -1,5 +1,6 @@
 """Joins the digits and the networks to the training loop."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -21,12 +22,17 @@ from debiaskit_bmnist._models.distinct import Histogram, HistogramNet, SolidColo
 from debiaskit_bmnist._models.plain import ResNet18, SimpleNet
 from debiaskit_bmnist._models.rewritten import RowResNet18, RowSimpleNet7k
 
-PLAIN = {
+_Builders = dict[str, Callable[[], Network]]
+_PLAIN: _Builders = {
     "resnet18": ResNet18,
     "simplenet-7k": partial(SimpleNet, 7),
     "simplenet-1k": partial(SimpleNet, 1),
 }
-_REWRITTEN = {"resnet18": RowResNet18, "simplenet-7k": RowSimpleNet7k, "simplenet-1k": HistogramNet}
+_REWRITTEN: _Builders = {
+    "resnet18": RowResNet18,
+    "simplenet-7k": RowSimpleNet7k,
+    "simplenet-1k": HistogramNet,
+}
 
 
 class MnistExperiment(Experiment[Config]):
@@ -105,9 +111,9 @@ class MnistExperiment(Experiment[Config]):
         return self.runtime.tuned and self.runtime.device.type == "cpu"  # a GPU has cuDNN
 
     def _network(self, name: str) -> Network:
-        network: Network = (_REWRITTEN if self._rewrites else PLAIN)[name]()
+        network = (_REWRITTEN if self._rewrites else _PLAIN)[name]()
         if self.runtime.tuned and self.runtime.device.type == "cuda":
-            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            network.to(memory_format=torch.channels_last)
         return network.to(self.runtime.device)
 
     def _bias_inputs(self, digits: Painted, images: Tensor) -> tuple[Any, ...]:

@@ -15,13 +15,14 @@ _SMOKE = {
 _SHORT_MINING = {"mining_epochs": 3, "mining_steps": 60, "mining_follow": 0.05}
 _GGD_PAPER = {"rho": 0.999, "epochs": 20, "epoch_steps": None, "lr_schedule": "constant"}
 _CHI2_QUICK = {
-    **{"model": "simplenet-7k", "epochs": 2, "epoch_steps": 700, "batch_size": 100},
+    **{"model": "simplenet-7k", "epochs": 1, "epoch_steps": 700, "batch_size": 100},
     **{"lr": 2e-3, "lr_schedule": "one-cycle", "augment": 1.0, **_SHORT_MINING},
 }
 
 _PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("ggd", "smoke"): _SMOKE,
-    ("ggd", "quick"): {"bias_epochs": 1, **_SHORT_MINING},
+    # ResNet-18's features lie so far apart that ReBias's kernel of width 1 is 0 between them.
+    ("ggd", "quick"): {"bias_epochs": 1, "bandwidth": None, **_SHORT_MINING},
     ("ggd", "cpu"): _GGD_PAPER,
     ("ggd", "paper"): _GGD_PAPER,
     ("chi2", "smoke"): _SMOKE | {"model": "simplenet-7k", "augment": 1.0, "limit": 100},

@@ -24,7 +24,7 @@ def confusion(runs: list[Run]) -> Figure:
             counts = torch.bincount(truth * CLASSES + predicted, minlength=CLASSES**2)
             counts = counts.view(CLASSES, CLASSES).cpu()
             shares = 100 * counts / counts.sum(1, keepdim=True).clamp(min=1)
-            image = axis.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+            image = axis.imshow(shares.numpy(), cmap="Blues", vmin=0, vmax=100)
             axis.set(xticks=range(CLASSES), yticks=range(CLASSES))
             axis.tick_params(length=0)
             axis.spines[:].set(visible=True, color="0.8")
@@ -44,7 +44,7 @@ def prototype_distances(runs: list[Run]) -> Figure:
     for run, column, pair in zip(runs, axes.T, maps, strict=True):
         for axis, distances in zip(column, pair, strict=True):
             image = axis.imshow(
-                distances, vmin=0, vmax=float(maps.nan_to_num().max()), cmap="viridis"
+                distances.numpy(), vmin=0, vmax=float(maps.nan_to_num().max()), cmap="viridis"
             )
             axis.set(xticks=[0, 5, 10], xticklabels=["0", "0.5", "1"], yticks=range(CLASSES))
         column[0].set_title(name_of(run))

@@ -30,7 +30,7 @@ def grad_cam(runs: list[Run]) -> Figure:
         for axis, image, heat, digit in zip(
             row, images, *class_activation(model, images), strict=True
         ):
-            axis.imshow(heat, cmap="inferno", vmin=0, vmax=1)
+            axis.imshow(heat.numpy(), cmap="inferno", vmin=0, vmax=1)
             axis.contour(as_picture(image).min(2), [0.75], colors="white", linewidths=0.5)
             box = {"facecolor": "white", "pad": 1, "linewidth": 0}
             axis.text(0.05, 0.95, int(digit), va="top", size=7, bbox=box, transform=axis.transAxes)

@@ -71,12 +71,11 @@ def matching_factors(runs: list[Run]) -> Figure:
         for row, a1 in enumerate(_A1):
             for column, a2 in enumerate(_A2):
                 scores = chi_score(dynamics, a1, a2, printed=printed)
-                grid[row, column] = share = ranking_quality(scores, conflicting, top)[
-                    "top_accuracy"
-                ]
+                share = ranking_quality(scores, conflicting, top)["top_accuracy"]
+                grid[row, column] = share
                 shade = "white" if share > 55 else "black"
                 axis.text(column, row, f"{share:.0f}", ha="center", va="center", color=shade)
-        axis.imshow(grid, cmap="Blues", vmin=0, vmax=110, origin="lower")
+        axis.imshow(grid.numpy(), cmap="Blues", vmin=0, vmax=110, origin="lower")
         axis.set(xticks=range(len(_A2)), xticklabels=_A2, yticks=range(len(_A1)), yticklabels=_A1)
         title = "as printed: $L_{gt} + L_b$" if printed else "the default: $L_{gt} - L_b$"
         axis.set(xlabel="$A_2$", title=title)

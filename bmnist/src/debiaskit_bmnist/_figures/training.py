@@ -1,5 +1,6 @@
 """Figures of what GGD trains on."""
 
+import numpy as np
 import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -48,13 +49,15 @@ def pseudo_label_histogram(runs: list[Run]) -> Figure:
         (0.2, "pseudo-labels", weights, BLUE),
     ):
         shares = 100 * torch.bincount(targets, mass, CLASSES) / mass.sum()
-        by_digit.bar(torch.arange(CLASSES) + shift, shares, 0.4, label=name, color=colour)
+        by_digit.bar(np.arange(CLASSES) + shift, shares.numpy(), 0.4, label=name, color=colour)
     by_digit.set(xlabel="digit", ylabel="% of the total", xticks=range(CLASSES))
     for name, chosen, colour in (
         ("aligned", ~conflicting, BLUE),
         ("conflicting", conflicting, ORANGE),
     ):
-        by_size.hist(weights[chosen].numpy(), 40, (0, 1), label=name, color=colour, alpha=0.85)
+        by_size.hist(
+            weights[chosen].numpy(), 40, range=(0, 1), label=name, color=colour, alpha=0.85
+        )
     by_size.set(xlabel="pseudo-label of the true digit", ylabel="training digits", yscale="log")
     for axis in (by_digit, by_size):
         axis.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

@@ -65,7 +65,7 @@ class RowConv(nn.Module):
     def _by_frequency(self, maps: Tensor, taps: Tensor) -> Tensor:
         forward, kernel, inverse = transform(self.side, self.kernel, maps.dtype)
         spectrum = (forward @ maps.flatten(1)).view(-1, *maps.shape[1:])
-        response = (kernel @ taps.flatten(1)).view(-1, *taps.shape[1:])
+        response = (kernel[:, self.live] @ taps.flatten(1)).view(-1, *taps.shape[1:])
         return inverse @ spectrum.bmm(response).flatten(1)
 
     def _by_frequency_per_axis(self, maps: Tensor, taps: Tensor) -> Tensor:

@@ -59,10 +59,8 @@ def _loss(dynamics: Dynamics) -> Tensor:
 
 def _area_under_margin(dynamics: Dynamics) -> Tensor:
     """Pleiss et al., negated: the mean over epochs of (top wrong logit − true logit)."""
-    epochs = dynamics.epochs
-    return dynamics.wrong_log_probs[:epochs, :, 0].mean(0) - dynamics.true_log_probs[:epochs].mean(
-        0
-    )
+    done = slice(dynamics.epochs)
+    return dynamics.wrong_log_probs[done, :, 0].mean(0) - dynamics.true_log_probs[done].mean(0)
 
 
 def _conflict_score(dynamics: Dynamics) -> Tensor:

@@ -4,6 +4,7 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +13,8 @@ from debiaskit.harness._allocator import keep_freed_memory
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._progress import progress_bar
 from debiaskit.harness._randomness import BatchOrder
-from debiaskit.methods import Clock, Objective
+from debiaskit.harness._session import Session
+from debiaskit.methods import Clock, Method, Objective, Sampler, Stage
 
 
 class Contender(NamedTuple):
@@ -22,9 +24,22 @@ class Contender(NamedTuple):
     keeps_memory: bool
 
 
-def training_step(experiment: Experiment[Any], objective: Objective) -> Contender:
-    """A whole step, from building the batch to updating the weights, on a fixed run of batches."""
-    runtime = experiment.runtime
+class _Rehearsal(Session):
+    """Lets a method set up its objective, and trains nothing."""
+
+    objective: Objective
+
+    def fit(
+        self, objective: Objective, sampler: Sampler | None = None, stage: Stage | None = None
+    ) -> None:
+        self.objective = objective
+
+
+def training_step(experiment: Experiment[Any], method: Method) -> Contender:
+    """A whole step of a one-stage method, from building the batch to updating the weights."""
+    rehearsal = _Rehearsal(experiment, method, Path())
+    rehearsal.run()
+    runtime, objective = experiment.runtime, rehearsal.objective.train()
     optimizer = experiment.optimizer(objective.parameters())
     order = BatchOrder(len(experiment.targets), experiment.config.batch_size, None, seed=0)
     numbers = itertools.count()

@@ -13,6 +13,13 @@ Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16"],
     tyro.conf.arg(help="auto: 16 bits where the hardware has them, else fp32."),
 ]
+RateSchedule = Annotated[
+    Literal["constant", "cooldown", "one-cycle", "thirds"],
+    tyro.conf.arg(
+        help="cooldown: falls to 0 over the last 30%. one-cycle: 15% up, then a cosine down. "
+        "thirds: a tenth at each third."
+    ),
+]
 Device = Annotated[str, tyro.conf.arg(help="auto (CUDA, then MPS, then CPU), cpu, mps, cuda[:N].")]
 DataDir = Annotated[
     Path | None,
@@ -49,9 +56,7 @@ class Config:
     """Samples in a step."""
     lr: float = 1e-3
     """The peak learning rate."""
-    lr_schedule: Literal["constant", "cooldown", "one-cycle", "thirds"] = "constant"
-    """cooldown: falls to 0 over the last 30%. one-cycle: 15% up, then a cosine down. thirds:
-    a tenth at each third."""
+    lr_schedule: RateSchedule = "constant"
     weight_decay: float = 0.0
     """The L2 penalty."""
     plain: bool = False
