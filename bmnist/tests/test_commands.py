@@ -1,0 +1,148 @@
+import math
+import signal
+import subprocess
+import sys
+import typing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+from PIL import Image
+from safetensors.torch import load_file
+
+from debiaskit.harness._settings import resolve
+from debiaskit.harness.training import Runtime
+from debiaskit_bmnist._commands import FigureName
+from debiaskit_bmnist._config import Config
+from debiaskit_bmnist._data.splits import load_splits
+from debiaskit_bmnist._experiment import MnistExperiment
+from debiaskit_bmnist._published import _figures
+from debiaskit_bmnist._task import TASK
+
+TINY = "train --preset smoke --limit 40 --batch-size 20 --device cpu --precision fp32"
+
+
+def test_the_saved_model_is_a_torchvision_resnet_and_predict_agrees_with_it(bmnist):
+    result = bmnist(f"{TINY} --method ggd-cr --out run --json")
+    assert result["metrics"].keys() == {"unbiased", "conflicting", "in_distribution"}
+    assert bmnist("evaluate run --json")["metrics"] == result["metrics"]
+
+    model = torchvision.models.resnet18(num_classes=10).eval()
+    model.load_state_dict(load_file("run/model.safetensors"))
+    digits = load_splits(Config(limit=40, rho=0.9), torch.device("cpu")).tests["unbiased"]
+    probs = model(digits.images()).softmax(1)
+    correct = (probs.argmax(1) == digits.labels).sum().item()
+    assert result["metrics"]["unbiased"] == 100 * correct / 40
+
+    pixels = ((digits.images()[0] + 1) * 127.5).round().permute(1, 2, 0).byte()
+    Image.fromarray(pixels.numpy()).save("seven.png")
+    (answer,) = bmnist("predict run seven.png --json")["predictions"]
+    assert answer["probabilities"] == pytest.approx(probs[0].tolist(), abs=1e-4)
+
+
+def test_the_rewritten_networks_resume_to_the_same_bits(bmnist, monkeypatch):
+    line, observe = f"{TINY} --method ggd-cr --augment 1 --epochs 1 --out", MnistExperiment.observe
+
+    def interrupting(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return observe(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(MnistExperiment, "observe", interrupting)
+        assert bmnist(f"{line} broken").status == 130
+    assert bmnist(f"{line} broken").status == bmnist(f"{line} whole").status == 0
+    broken, whole = (Path(run, "model.safetensors").read_bytes() for run in ("broken", "whole"))
+    assert broken == whole
+
+
+@pytest.mark.parametrize("dataset", ["biased-mnist", "colored-mnist", "mnist"])
+@pytest.mark.parametrize(
+    ("method", "bias", "supervision"),
+    [("rubi", "1k", "bias type"), ("rebias", "bg", "bias labels"), ("ggd-gs", "se", "none")],
+)
+def test_each_bias_model_on_each_data_set(bmnist, small_mnist, dataset, method, bias, supervision):
+    flags = f"--dataset {dataset} --method {method} --bias {bias} --model simplenet-1k --epochs 1"
+    result = bmnist(f"{TINY} {flags} --data data --json")
+    assert (result["supervision"], result["data"]["official"]) == (supervision, False)
+
+
+def test_the_hard_ratio_counts_the_conflicting_digits_alone():
+    experiment = MnistExperiment(Config(limit=50, rho=0.7), Runtime.choose("cpu"))
+    seen = experiment.observe(experiment.batch(torch.arange(50), False), torch.zeros(50, 10))
+    share = experiment.describe_data()["conflicting"] / 50
+    assert [v.item() for v in seen.values()] == pytest.approx([math.log(10), share * math.log(10)])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --rho 1.5", "--rho must be in [0, 1], got 1.5"),
+        ("train --rho nan", "--rho must be in [0, 1]"),
+        ("train --method ggd-gs --bias dq", "choose from: 1k, bg, se"),
+        ("train --validation 60000", "hold out fewer"),
+        ("train --dataset colored-mnist --data empty", "Fetch it by hand and put it in empty"),
+        ("predict nowhere a.png", "nowhere is not a run folder"),
+        ("figures", "name at least one finished run"),
+        ("bench --rounds 0", "must be at least 1"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(bmnist, line, message):
+    printed = bmnist(line)
+    assert printed.status == 2
+    assert message in printed.err
+    assert not list(Path().iterdir())
+
+
+def test_rho_1_runs_with_a_warning(bmnist):
+    printed = bmnist(f"{TINY} --rho 1 --method chi2 --model simplenet-1k --epochs 1")
+    assert printed.status == 0
+    assert "none can work here" in printed.err
+
+
+def test_every_figure_is_drawn(bmnist):
+    for method in ("ggd-gs", "chi2"):
+        bmnist(f"{TINY} --method {method} --model simplenet-1k --rho 0.7 --out {method} --json")
+    drawn = bmnist("figures ggd-gs chi2 --json")["figures"]
+    assert {Path(path).stem for path in drawn} == set(typing.get_args(FigureName))
+    assert all(np.asarray(Image.open(path)).std() > 10 for path in drawn)
+    assert "dynamics needs a run that mines" in bmnist("figures ggd-gs --only dynamics").err
+
+
+def test_bench_reports_the_ratio_of_its_own_timings(bmnist):
+    report = bmnist("bench --only ggd --rounds 1 --batch-size 4 --device cpu --json")
+    times = report["milliseconds"]["ggd"]
+    assert report["speedup"] == pytest.approx(times["plain"] / times["tuned"], abs=1e-3)
+
+
+def test_the_defaults_that_help_shows_are_the_quick_preset():
+    assert resolve(TASK, {}).config == Config()
+
+
+def test_every_published_figure_stands_in_some_row():
+    shown = [
+        table.published(row, resolve(TASK, {**row.flags, "preset": "paper"}).record())
+        for table in TASK.tables.values()
+        for row in table.rows
+    ]
+    assert [key for key, figures in _figures().items() if figures not in shown] == []
+
+
+def test_help_does_not_wait_for_torch():
+    script = (
+        "import sys; from debiaskit_bmnist.__main__ import TASK, harness\n"
+        "for verb in ['train', 'evaluate', 'reproduce', 'results', *TASK.commands]:\n"
+        "    assert harness.main(TASK, [verb, '--help']) == 0\n"
+        "assert 'torch' not in sys.modules"
+    )
+    process = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("flags", ["ggd-cr", "ggd-gs --bias bg", "chi2", "erm --compile"])
+def test_a_model_trained_on_cuda_scores_alike_on_the_cpu(bmnist, flags):
+    trained = bmnist(f"train --preset smoke --device cuda --method {flags} --out run --json")
+    again = bmnist("evaluate run --device cpu --json")
+    assert again["metrics"] == pytest.approx(trained["metrics"], abs=5)

@@ -1,0 +1,57 @@
+import json
+from pathlib import Path
+
+import pytest
+
+ERM_0, ERM_1 = (f"runs/toy/quick/0.95_erm_seed{seed}" for seed in (0, 1))
+
+
+def test_reproduce_trains_what_is_missing_and_shows_it_beside_the_paper(cli):
+    alone = cli("train --json").json()
+    first = cli("reproduce")
+    assert "1 of 2 runs to train" in first.err
+    (line,) = (line for line in first.out.splitlines() if line.startswith("ERM"))
+    assert line.split()[:4] == ["ERM", "none", f"{alone['metrics']['unbiased']:.2f}", "12.34"]
+    again = cli("reproduce --json")
+    assert "0 of 2 runs to train" in again.err
+    assert [row["results"][0]["method"] for row in again.json()["rows"]] == ["erm", "ggd-gs"]
+
+
+def test_reproduce_passes_flags_on_and_reports_each_run_that_fails(cli):
+    outcome = cli("reproduce --method erm --seeds 3 4 --lr 1e38 --jobs 2")
+    assert outcome.status == 1
+    assert "2 of 2 runs failed" in outcome.err
+    assert "seed4: the loss became" in outcome.err
+
+
+@pytest.fixture
+def page(cli):
+    """RESULTS.md of two ERM runs that scored 40 and 50."""
+    for seed, folder in enumerate((ERM_0, ERM_1)):
+        result = cli(f"train --seed {seed} --json").json() | {
+            "metrics": {"unbiased": 40 + 10 * seed}
+        }
+        Path(folder, "result.json").write_text(json.dumps(result))
+    assert cli(f"results . --add {ERM_0} {ERM_1}").status == 0
+    return Path("RESULTS.md")
+
+
+def test_the_results_page_averages_seeds_and_says_what_was_not_run(page):
+    erm, ggd = page.read_text(encoding="utf-8").splitlines()[-2:]
+    assert erm.startswith("| ERM | none | 45.00 ± 7.07 | 12.34 |")
+    assert ggd.startswith("| GGD-GS | bias type | not run | 12.34 |")
+    assert ggd.endswith("`train --preset paper --method ggd-gs` |")
+
+
+def test_the_check_fails_once_the_page_is_edited(cli, page):
+    assert cli("results . --check").status == 0
+    page.write_bytes(page.read_bytes().replace(b"45.00", b"95.00"))
+    outcome = cli("results . --check")
+    assert outcome.status == 1
+    assert "disagrees with the result files" in outcome.err
+
+
+def test_a_run_with_other_settings_cannot_pass_for_a_row(cli):
+    cli("train --epochs 3 --out longer")
+    assert cli("results . --add longer").status == 2
+    assert not Path("results").exists()
