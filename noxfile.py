@@ -1,0 +1,99 @@
+"""Every job in one line: `nox -l` lists them. Each installs what it needs."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from collections.abc import Sequence
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2"
+nox.options.sessions = ["lint", "types", "tests"]
+# PyTorch takes gigabytes, so all the sessions share one environment instead of having one each.
+nox.options.default_venv_backend = "none"
+
+ROOT = Path(__file__).parent
+ENVIRONMENT = ROOT / ".nox" / "shared"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PROJECTS = {
+    path.parent.name: nox.project.load_toml(path)["project"]
+    for path in sorted(ROOT.glob("[!.]*/pyproject.toml"))
+}
+TASKS = [
+    name for name, about in PROJECTS.items() if "debiaskit.tasks" in about.get("entry-points", {})
+]
+
+
+def install(session: nox.Session, projects: Sequence[str] = (), group: str | None = None) -> None:
+    """Put these folders and a dependency group in the environment, unless they already are."""
+    if not PYTHON.exists():
+        try:
+            venv.create(ENVIRONMENT, clear=True, symlinks=os.name != "nt", with_pip=True)
+        except (subprocess.CalledProcessError, SystemExit):
+            PYTHON.unlink(missing_ok=True)
+            session.error(f"{sys.executable} cannot make an environment; install its venv module")
+    wanted = [word for name in projects for word in ("--editable", f"./{name}")]
+    if group:
+        wanted += nox.project.dependency_groups(
+            nox.project.load_toml(ROOT / "pyproject.toml"), group
+        )
+    pins = Path(os.environ.get("DEBIASKIT_CONSTRAINTS") or ROOT / "constraints.txt")
+    wanted += ["--constraint", str(pins)]
+    request = repr([wanted, [PROJECTS[name] for name in projects], pins.read_bytes(), ROOT])
+    receipt = ENVIRONMENT / f"installed-{hashlib.sha256(request.encode()).hexdigest()[:16]}"
+    if not receipt.exists():
+        session.run(PYTHON, "-m", "pip", "install", "--disable-pip-version-check", *wanted)
+        receipt.touch()
+
+
+def run_verb(session: nox.Session, task: str, *words: str) -> None:
+    # nox moves to the root; paths among the arguments mean what they did where they were typed.
+    with session.chdir(session.invoked_from):
+        session.run(PYTHON, "-m", f"debiaskit_{task}", *words, stderr=None)
+
+
+def add_task_session(task: str) -> None:
+    def reproduce(session: nox.Session) -> None:
+        install(session, ["core", task])
+        run_verb(session, task, "reproduce", *session.posargs)
+
+    reproduce.__doc__ = f"{PROJECTS[task]['description']}. Arguments after -- go to reproduce."
+    nox.session(name=task)(reproduce)
+
+
+for name in TASKS:
+    add_task_session(name)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run every test suite. Arguments after -- go to pytest."""
+    install(session, list(PROJECTS), "tests")
+    workers = ["--numprocesses=auto", "--maxprocesses=8"]
+    session.run(PYTHON, "-m", "pytest", *workers, *session.posargs, env={"OMP_NUM_THREADS": "1"})
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check the style of all code with ruff."""
+    install(session, group="lint")
+    session.run(PYTHON, "-m", "ruff", "check")
+    session.run(PYTHON, "-m", "ruff", "format", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Check the source's types with mypy."""
+    install(session, list(PROJECTS), "types")
+    session.run(PYTHON, "-m", "mypy", "noxfile.py", *(f"{name}/src" for name in PROJECTS))
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time each task's tuned path against plain PyTorch. Arguments after -- go to bench."""
+    install(session, ["core", *TASKS])
+    for task in TASKS:
+        run_verb(session, task, "bench", *session.posargs)

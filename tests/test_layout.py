@@ -1,0 +1,77 @@
+"""The rules between the projects: imports run one way, and each declares what it imports."""
+
+import ast
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PROJECTS = sorted(path.parent for path in ROOT.glob("[!.]*/pyproject.toml"))
+each_project = pytest.mark.parametrize("project", PROJECTS, ids=lambda path: path.name)
+
+
+def about(project):
+    return tomllib.loads((project / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def imports(paths):
+    """Dotted names: `from a.b import c` gives a.b.c."""
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def packages(paths):
+    return {name.partition(".")[0] for name in imports(paths)} - sys.stdlib_module_names
+
+
+def own_package(project):
+    return about(project)["name"].replace("-", "_")
+
+
+@each_project
+def test_no_project_imports_another_but_core(project):
+    others = set(map(own_package, PROJECTS)) - {"debiaskit", own_package(project)}
+    assert not packages(project.rglob("*.py")) & others
+
+
+@pytest.mark.parametrize(
+    "project", [p for p in PROJECTS if p.name != "core"], ids=lambda path: path.name
+)
+def test_tasks_use_only_the_public_names_of_core(project):
+    names = imports(project.glob("src/**/*.py"))
+    assert not [name for name in names if name.startswith("debiaskit.") and "._" in name]
+
+
+@each_project
+def test_a_project_declares_exactly_what_it_imports(project):
+    extras = about(project).get("optional-dependencies", {}).values()
+    requirements = [*about(project)["dependencies"], *(line for extra in extras for line in extra)]
+    declared = {re.match(r"[\w-]+", line)[0].lower() for line in requirements}
+    providers = packages_distributions()
+    imported = packages(project.glob("src/**/*.py")) - {own_package(project)}
+    used = {providers.get(name, [name])[0].lower() for name in imported}
+    assert used <= declared
+    assert declared - used <= {"numpy"}  # safetensors needs it, and does not say so
+
+
+def test_the_methods_need_torch_alone():
+    source = ROOT / "core/src/debiaskit"
+    paths = [path for path in source.rglob("*.py") if source / "harness" not in path.parents]
+    assert packages(paths) == {"debiaskit", "torch"}
+    assert not [name for name in imports(paths) if name.startswith("debiaskit.harness")]
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("*/RESULTS.md")), ids=lambda p: p.parent.name)
+def test_results_pages_agree_with_the_result_files(page):
+    command = [sys.executable, "-m", own_package(page.parent), "results", page.parent, "--check"]
+    check = subprocess.run(command, capture_output=True, text=True)
+    assert check.returncode == 0, check.stderr
