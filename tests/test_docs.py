@@ -1,0 +1,57 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from debiaskit.methods import Batch, Clock
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("[!.]*/*.md")])
+
+
+def text(page):
+    return (ROOT / "docs" / page).read_text(encoding="utf-8")
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", text(page), re.DOTALL)
+
+
+def run(*blocks):
+    names = {"__name__": __name__}
+    exec("\n".join(blocks), names)
+    return names
+
+
+@pytest.fixture(scope="module")
+def plain_accuracy():
+    data, loop = examples("ggd.md")
+    return run(data, loop.replace("strength=strength", "strength=0"))["accuracy"]
+
+
+def test_five_lines_of_ggd_beat_plain_training(plain_accuracy):
+    assert run(*examples("ggd.md"))["accuracy"] > plain_accuracy + 0.1
+
+
+def test_both_stages_of_chi2_beat_plain_training(plain_accuracy):
+    assert run(examples("ggd.md")[0], *examples("chi2.md"))["accuracy"] > plain_accuracy + 0.1
+
+
+def test_the_new_method_gives_the_focal_loss():
+    class Trainer:
+        def fit(self, objective):
+            batch = Batch(torch.zeros(1, 2), torch.tensor([0]), torch.tensor([0]))
+            self.loss = objective(batch, Clock(0, 1, 1)).loss
+
+    run(*examples("methods.md"))["Focal"]().train(torch.nn.Identity(), trainer := Trainer())
+    assert trainer.loss == 0.25 * F.cross_entropy(torch.zeros(1, 2), torch.tensor([0]))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
