@@ -80,6 +80,12 @@ def test_the_control_trains_on_the_batches_of_chi2(cli, toy, monkeypatch):
     assert torch.equal(*map(torch.stack, seen))
 
 
+def test_following_few_samples_does_not_mine_an_early_models_mistakes(cli):
+    line = "train --method mine --mining-epochs 4 --mining-steps 2 --json --mining-follow"
+    everyone, few = (cli(f"{line} {share}").json()["mining"]["loss"] for share in (1, 0.01))
+    assert few["average_precision"] > everyone["average_precision"] - 10
+
+
 def test_the_default_strength_ends_at_one_in_the_last_epoch():
     method = load_method("ggd-cr")()
     strengths = [method.strength_at(Clock(step, epoch_steps=2, epochs=3)) for step in range(6)]

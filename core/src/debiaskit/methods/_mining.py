@@ -37,8 +37,8 @@ class Mining(Method):
     mining_lr: float = 1e-3
     """The learning rate of stage 1."""
     mining_follow: float = 1.0
-    """After the first record, follow only this share of the samples, those with the highest loss;
-    the others keep their values."""
+    """After the first record, score again only this share of the samples, those with the highest
+    loss so far, and any that were misclassified; the others keep their values."""
     peer_threshold: float = 0.5
     """ECS: how sure both peers must be of a sample to learn it."""
 
@@ -97,14 +97,18 @@ class _Recording(Objective):
         return self.model(batch.inputs)
 
     def end_epoch(self, trainer: Trainer, epoch: int) -> None:
-        followed = None
-        if epoch and self.follow < 1:
-            first = self.dynamics.true_log_probs[0]
-            followed = first.topk(math.ceil(self.follow * len(first)), largest=False).indices.cpu()
+        followed = self._hardest(epoch - 1) if epoch and self.follow < 1 else None
         for batch in trainer.batches(followed):
             self.dynamics.record(epoch, batch.indices, self.judge(batch))
         if followed is not None:
             self.dynamics.carry_over(epoch)
+
+    def _hardest(self, epoch: int) -> Tensor:
+        of_true = self.dynamics.true_log_probs[epoch]
+        # An early model may get a whole class wrong. Left at those values, it would all be mined.
+        chosen = of_true < self.dynamics.wrong_log_probs[epoch, :, 0]
+        chosen[of_true.topk(math.ceil(self.follow * len(of_true)), largest=False).indices] = True
+        return chosen.nonzero()[:, 0].cpu()
 
 
 class _Peers(_Recording):
