@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+CHI2_AUGMENT = 1.6
 _CHI2_METHODS = (
     *("chi2", "chi2-control", "mine"),
     *("erm-p", "conflicting-only", "step-wise", "chi-pattern", "chi-pattern-p"),
@@ -16,7 +17,7 @@ _SHORT_MINING = {"mining_epochs": 3, "mining_steps": 60, "mining_follow": 0.05}
 _GGD_PAPER = {"rho": 0.999, "epochs": 20, "epoch_steps": None, "lr_schedule": "constant"}
 _CHI2_QUICK = {
     **{"model": "simplenet-7k", "epochs": 1, "epoch_steps": 700, "batch_size": 100},
-    **{"lr": 2e-3, "lr_schedule": "one-cycle", "augment": 1.0, **_SHORT_MINING},
+    **{"lr": 3e-3, "lr_schedule": "one-cycle", "augment": CHI2_AUGMENT, **_SHORT_MINING},
 }
 
 _PRESETS: dict[tuple[str, str], dict[str, Any]] = {

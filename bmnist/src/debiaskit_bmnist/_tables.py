@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from debiaskit.harness import Column, Row, Table
+from debiaskit_bmnist._presets import CHI2_AUGMENT
 from debiaskit_bmnist._published import published
 
 _LABELS = {
@@ -90,7 +91,7 @@ TABLES = {
         title="The χ²-model and its control, with and without augmentation",
         rows=[
             row
-            for augment in (1.0, 0.0)
+            for augment in (CHI2_AUGMENT, 0.0)
             for row in _chi2_rows(("chi2", "chi2-control", "erm"), (0.999, 0.995), augment=augment)
         ],
         axes=("dataset", "rho", "augment"),

@@ -80,6 +80,12 @@ def test_the_control_trains_on_the_batches_of_chi2(cli, toy, monkeypatch):
     assert torch.equal(*map(torch.stack, seen))
 
 
+def test_mine_reports_the_rankings_that_chi2_uses(cli):
+    used, compared = (cli(f"train --method {m} --json").json()["mining"] for m in ("chi2", "mine"))
+    assert compared.pop("ecs")
+    assert compared == used
+
+
 def test_following_few_samples_does_not_mine_an_early_models_mistakes(cli):
     line = "train --method mine --mining-epochs 4 --mining-steps 2 --json --mining-follow"
     everyone, few = (cli(f"{line} {share}").json()["mining"]["loss"] for share in (1, 0.01))

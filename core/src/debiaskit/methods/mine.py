@@ -6,5 +6,7 @@ from debiaskit.methods._mining import Mining
 
 class CompareMiners(Mining):
     def train(self, model: Network, trainer: Trainer) -> None:
-        self.record(trainer, model, with_peer=False)
+        # Built second, as chi2 builds its own, so that the two rank alike.
+        self.record(trainer, plain := trainer.new_model(), with_peer=False)
+        model.load_state_dict(plain.state_dict())
         self.record(trainer, trainer.new_model(), with_peer=True)
