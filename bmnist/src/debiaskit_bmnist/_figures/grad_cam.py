@@ -22,7 +22,7 @@ def grad_cam(runs: list[Run]) -> Figure:
     with_1k = [run for run in plain if run.result["bias"] == "1k" and run.state("main", BIAS_MODEL)]
     models += [("bias model 1k", trained_bias_model(run)) for run in with_1k[:1]]
 
-    note = "Grad-CAM for the predicted digit, which is written in the corner"
+    note = "Element-wise Grad-CAM for the predicted digit, which is written in the corner"
     figure, axes = panels(1 + len(models), len(images), (0.8, 0.78), runs, note)
     for axis, image in zip(axes[0], images, strict=True):
         axis.imshow(as_picture(image))
@@ -52,6 +52,8 @@ def class_activation(model: Network, images: Tensor) -> tuple[Tensor, Tensor]:
     with layer.register_forward_hook(lambda module, inputs, output: outputs.append(output)):
         best = model(images).max(1)
     (gradient,) = torch.autograd.grad(best.values.sum(), outputs)
-    heat = (gradient.mean((2, 3), keepdim=True) * outputs[0].detach()).sum(1, keepdim=True).relu()
+    # Grad-CAM averages the gradient over the map. Before a global mean that changes nothing; in
+    # ResNet-18's first stage it cancels, and leaves many maps blank.
+    heat = (gradient * outputs[0].detach()).sum(1, keepdim=True).relu()
     heat = F.interpolate(heat, images.shape[2:], mode="bilinear")[:, 0]
     return heat / heat.amax((1, 2), keepdim=True).clamp(min=1e-12), best.indices
