@@ -31,7 +31,7 @@ def dynamics_curves(runs: list[Run]) -> Figure:
     }
 
     follow = run.result["config"]["mining_follow"]
-    note = f"After record 1, only mistakes and the hardest {follow:.0%} were followed" if follow < 1 else ""
+    note = f"Only mistakes and the hardest {follow:.0%} were scored again" if follow < 1 else ""
     figure, axes = panels(2, 3, (2.5, 2.0), runs[:1], note, sharex=True, sharey=True)
     for axis, (title, chosen) in zip(axes[:, :2].flat, examples.items(), strict=True):
         axis.plot(records, of_true[:, chosen], ".-", records, of_bias[:, chosen], ".-")
