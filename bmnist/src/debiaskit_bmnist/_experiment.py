@@ -101,7 +101,8 @@ class MnistExperiment(Experiment[Config]):
 
     def apply(self, function: Any, digits: Painted) -> Tensor:
         """A network's outputs for all these digits."""
-        size = 250 if self.runtime.device.type == "cpu" else 2000
+        # On a CPU, parts no larger than a batch fit in the memory that training already holds.
+        size = self.config.batch_size if self.runtime.device.type == "cpu" else 2000
         parts = (digits[start : start + size] for start in range(0, len(digits), size))
         with torch.no_grad(), self.runtime.autocast():
             return torch.cat([function(part.images()).float() for part in parts])
