@@ -10,11 +10,11 @@ _CHI2_METHODS = (
 )
 
 _SMOKE = {
-    **{"limit": 200, "rho": 0.9, "epochs": 2, "epoch_steps": None, "batch_size": 50},
+    **{"limit": 200, "rho": 0.9, "epochs": 2, "batch_size": 50},
     **{"mining_epochs": 2, "prototype_samples": 5, "bias_epochs": 1},
 }
 _SHORT_MINING = {"mining_epochs": 3, "mining_steps": 60, "mining_follow": 0.05}
-_GGD_PAPER = {"rho": 0.999, "epochs": 20, "epoch_steps": None, "lr_schedule": "constant"}
+_GGD_PAPER = {"rho": 0.999, "epochs": 20, "lr_schedule": "constant"}
 _CHI2_QUICK = {
     **{"model": "simplenet-7k", "epochs": 1, "epoch_steps": 700, "batch_size": 100},
     **{"lr": 3e-3, "lr_schedule": "one-cycle", "augment": CHI2_AUGMENT, **_SHORT_MINING},
@@ -31,7 +31,7 @@ _PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("chi2", "cpu"): _CHI2_QUICK | {"rho": 0.999, "epochs": 10, "mining_follow": 1.0},
     # The paper gives no settings, and says that it follows Hong and Yang; these are theirs.
     ("chi2", "paper"): {
-        **{"model": "simplenet-7k", "rho": 0.999, "epochs": 80, "epoch_steps": None},
+        **{"model": "simplenet-7k", "rho": 0.999, "epochs": 80},
         **{"batch_size": 128, "lr_schedule": "thirds", "weight_decay": 1e-4},
     },
 }

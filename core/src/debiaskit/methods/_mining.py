@@ -17,6 +17,10 @@ class Mined(NamedTuple):
     doubt: Tensor
     """p_b / (p_b + p_y), with the log-odds averaged over the epochs as `chi_score` weights them."""
 
+    def in_pool(self) -> Tensor:
+        """1 for each mined sample, 0 for the others."""
+        return torch.bincount(self.pools.mined, minlength=len(self.doubt))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mining(Method):

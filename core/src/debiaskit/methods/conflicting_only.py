@@ -1,7 +1,5 @@
 """The "0-1" resampling of Zhang et al.: train on the mined samples alone."""
 
-import torch
-
 from debiaskit.methods import Network, Objective, Trainer
 from debiaskit.methods._mining import Mining
 from debiaskit.methods._sampling import in_proportion
@@ -9,6 +7,4 @@ from debiaskit.methods._sampling import in_proportion
 
 class ConflictingOnly(Mining):
     def train(self, model: Network, trainer: Trainer) -> None:
-        weights = torch.zeros(len(trainer.targets))
-        weights[self.mine(trainer).pools.mined] = 1
-        trainer.fit(Objective(model), in_proportion(weights))
+        trainer.fit(Objective(model), in_proportion(self.mine(trainer).in_pool()))
