@@ -59,8 +59,7 @@ def test_a_project_declares_exactly_what_it_imports(project):
     providers = packages_distributions()
     imported = packages(project.glob("src/**/*.py")) - {own_package(project)}
     used = {providers.get(name, [name])[0].lower() for name in imported}
-    assert used <= declared
-    assert declared - used <= {"numpy"}  # safetensors needs it, and does not say so
+    assert used == declared
 
 
 def test_the_methods_need_torch_alone():

@@ -12,13 +12,13 @@ import torchvision
 from PIL import Image
 from safetensors.torch import load_file
 
+from debiaskit.harness import published_figures
 from debiaskit.harness._settings import resolve
 from debiaskit.harness.training import Runtime
 from debiaskit_bmnist._commands import FigureName
 from debiaskit_bmnist._config import Config
 from debiaskit_bmnist._data.splits import load_splits
 from debiaskit_bmnist._experiment import MnistExperiment
-from debiaskit_bmnist._published import _figures
 from debiaskit_bmnist._task import TASK
 
 TINY = "train --preset smoke --limit 40 --batch-size 20 --device cpu --precision fp32"
@@ -126,7 +126,8 @@ def test_every_published_figure_stands_in_some_row():
         for table in TASK.tables.values()
         for row in table.rows
     ]
-    assert [key for key, figures in _figures().items() if figures not in shown] == []
+    printed = published_figures("debiaskit_bmnist")
+    assert [key for key, figures in printed.items() if figures not in shown] == []
 
 
 def test_help_does_not_wait_for_torch():

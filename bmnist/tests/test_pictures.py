@@ -7,8 +7,9 @@ import pytest
 from PIL import Image, ImageOps
 
 from debiaskit.harness import UserError
+from debiaskit.harness.vision import find_images
 from debiaskit_bmnist._data.ink import embedded_digits
-from debiaskit_bmnist._data.pictures import find_pictures, read_picture
+from debiaskit_bmnist._data.pictures import read_picture
 
 GREY = embedded_digits("test").grey[0] // 5 * 4
 DIGIT = Image.fromarray(GREY)
@@ -40,7 +41,7 @@ WAYS = {
 @pytest.mark.parametrize("name", WAYS)
 def test_it_reads_as_the_training_digit(tmp_path, name):
     WAYS[name](tmp_path / name)
-    (path,) = find_pictures([tmp_path])
+    (path,) = find_images([tmp_path])
     assert np.abs(read_picture(path, None) - (GREY / 127.5 - 1)).max() < 0.06
 
 
@@ -54,4 +55,4 @@ def test_what_is_no_image_is_named(tmp_path, content):
 def test_a_folder_without_images_is_named(tmp_path):
     Path(tmp_path, "._a.png").write_bytes(b"what macOS leaves beside a file")
     with pytest.raises(UserError, match="holds no images"):
-        find_pictures([tmp_path])
+        find_images([tmp_path])

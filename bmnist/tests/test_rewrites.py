@@ -2,18 +2,15 @@
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
 from debiaskit.harness.training import Runtime
+from debiaskit.harness.vision import RowResNet18
 from debiaskit_bmnist._config import Config
 from debiaskit_bmnist._experiment import MnistExperiment
-from debiaskit_bmnist._models.convolutions import RowConv, as_rows
-from debiaskit_bmnist._models.plain import ResNet18, SimpleNet
-from debiaskit_bmnist._models.rewritten import RowResNet18, RowSimpleNet7k
+from debiaskit_bmnist._models.plain import SimpleNet
+from debiaskit_bmnist._models.rewritten import RowSimpleNet7k
 
 
 def one_step(config, tuned, dtype):
@@ -62,27 +59,13 @@ def test_outputs_gradients_and_running_statistics_are_the_same(
         assert error <= tolerance * (change.double().norm() + 1e-2), name
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
-@given(st.integers(1, 14), st.sampled_from([1, 3, 5, 7]), st.integers(1, 2))
-def test_any_convolution_as_matrix_products(side, kernel, stride):
-    torch.manual_seed(0)
-    conv = nn.Conv2d(2, 3, kernel, stride, kernel // 2)
-    maps = torch.randn(4, 2, side, side, requires_grad=True)
-    plain, fast = as_rows(conv(maps)), RowConv(conv, side)(as_rows(maps))
-    assert_close(fast, plain)
-    assert_close(*(torch.autograd.grad(out.square().sum(), maps) for out in (fast, plain)))
-
-
-@pytest.mark.parametrize(
-    ("fast", "plain"), [(RowResNet18, ResNet18), (RowSimpleNet7k, lambda: SimpleNet(7))]
-)
-def test_another_image_size_takes_the_ordinary_path(fast, plain):
-    fast, plain, images = fast().eval(), plain().eval(), torch.randn(2, 3, 40, 40)
+def test_another_image_size_takes_the_ordinary_path():
+    fast, plain, images = RowSimpleNet7k().eval(), SimpleNet(7).eval(), torch.randn(2, 3, 40, 40)
     fast.load_state_dict(plain.state_dict())
     assert_close(fast(images), plain(images))
 
 
-@pytest.mark.parametrize("network", [RowResNet18, RowSimpleNet7k])
+@pytest.mark.parametrize("network", [lambda: RowResNet18(10, 28), RowSimpleNet7k])
 def test_bf16_stays_close_to_fp32(network):
     torch.manual_seed(0)
     network, images = network().eval(), torch.randn(2, 3, 28, 28)

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from debiaskit.harness import log
 from debiaskit.harness.training import Experiment
+from debiaskit.harness.vision import ResNet18, RowResNet18, apply_in_parts
 from debiaskit.methods import Batch, Network
 from debiaskit_bmnist._config import Config
 from debiaskit_bmnist._data.augment import distort
@@ -19,17 +20,17 @@ from debiaskit_bmnist._data.official import SIDE
 from debiaskit_bmnist._data.painted import Painted, palette
 from debiaskit_bmnist._data.splits import Splits, load_splits
 from debiaskit_bmnist._models.distinct import Histogram, HistogramNet, SolidColourNet
-from debiaskit_bmnist._models.plain import ResNet18, SimpleNet
-from debiaskit_bmnist._models.rewritten import RowResNet18, RowSimpleNet7k
+from debiaskit_bmnist._models.plain import SimpleNet
+from debiaskit_bmnist._models.rewritten import RowSimpleNet7k
 
 _Builders = dict[str, Callable[[], Network]]
 _PLAIN: _Builders = {
-    "resnet18": ResNet18,
+    "resnet18": partial(ResNet18, CLASSES),
     "simplenet-7k": partial(SimpleNet, 7),
     "simplenet-1k": partial(SimpleNet, 1),
 }
 _REWRITTEN: _Builders = {
-    "resnet18": RowResNet18,
+    "resnet18": partial(RowResNet18, CLASSES, SIDE),
     "simplenet-7k": RowSimpleNet7k,
     "simplenet-1k": HistogramNet,
 }
@@ -101,11 +102,7 @@ class MnistExperiment(Experiment[Config]):
 
     def apply(self, function: Any, digits: Painted) -> Tensor:
         """A network's outputs for all these digits."""
-        # On a CPU, parts no larger than a batch fit in the memory that training already holds.
-        size = self.config.batch_size if self.runtime.device.type == "cpu" else 2000
-        parts = (digits[start : start + size] for start in range(0, len(digits), size))
-        with torch.no_grad(), self.runtime.autocast():
-            return torch.cat([function(part.images()).float() for part in parts])
+        return apply_in_parts(self, lambda part: function(digits[part].images()), len(digits))
 
     @property
     def _rewrites(self) -> bool:

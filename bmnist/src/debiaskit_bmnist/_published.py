@@ -1,12 +1,9 @@
 """The papers' figures: the means of published.csv."""
 
-import csv
-import functools
 from collections.abc import Mapping
-from importlib import resources
 from typing import Any
 
-from debiaskit.harness import Row
+from debiaskit.harness import Row, published_figures
 
 
 def published(table: str, row: Row, settings: Mapping[str, Any]) -> Mapping[str, str]:
@@ -18,14 +15,4 @@ def published(table: str, row: Row, settings: Mapping[str, Any]) -> Mapping[str,
         return {}
     name = row.key or " ".join(filter(None, (settings["method"], settings["bias"])))
     rho = "original" if settings["dataset"] == "mnist" else str(settings["rho"])
-    return _figures().get((table, name, rho), {})
-
-
-@functools.cache
-def _figures() -> dict[tuple[str, str, str], dict[str, str]]:
-    text = resources.files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
-    figures = {}
-    for line in csv.DictReader(text.splitlines()):
-        key = (line.pop("table"), line.pop("row"), line.pop("rho"))
-        figures[key] = {heading: figure for heading, figure in line.items() if figure}
-    return figures
+    return published_figures("debiaskit_bmnist").get((table, name, rho), {})

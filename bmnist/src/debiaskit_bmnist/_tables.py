@@ -4,34 +4,16 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from debiaskit.harness import Column, Row, Table
+from debiaskit.harness import Column, Row, Table, method_rows
 from debiaskit_bmnist._presets import CHI2_AUGMENT
 from debiaskit_bmnist._published import published
 
-_LABELS = {
-    "erm": "ERM",
-    "rebias": "ReBias",
-    "rubi": "RUBi",
-    "ggd-gs": "GGD_gs",
-    "ggd-cr": "GGD_cr",
-    "learned-mixin": "LearnedMixin",
-    "learned-mixin-h": "LearnedMixin+H",
-    "end": "EnD",
-    "di": "DI",
-    "group-balanced": "group-balanced",
-    "group-dro": "group DRO",
-    "class-balanced": "class-balanced",
-    "jtt": "JTT",
-    "lff": "LfF",
-    "dfa": "DFA",
-    "erm-p": "ERM + p",
-    "conflicting-only": "0-1",
-    "step-wise": "step-wise",
-    "chi-pattern": "χ-pattern",
-    "chi-pattern-p": "χ-pattern + p",
-    "chi2-control": "χ² control",
-    "chi2": "χ²",
-}
+_METHODS = (
+    *("erm", "rebias", "rubi", "ggd-gs", "ggd-cr", "learned-mixin", "learned-mixin-h"),
+    *("end", "di", "group-balanced", "group-dro", "class-balanced", "jtt", "lff", "dfa"),
+    *("erm-p", "conflicting-only", "step-wise", "chi-pattern", "chi-pattern-p"),
+    *("chi2-control", "chi2"),
+)
 _MINERS = {
     "entropy": "entropy",
     "confidence": "confidence",
@@ -50,17 +32,11 @@ _WITH_BIAS_MODEL = ("rebias", "rubi", "ggd-gs", "ggd-cr")
 _COLOURINGS = ("biased-mnist", "colored-mnist")
 
 
-def label(method: str, bias: str | None = None) -> str:
-    return _LABELS.get(method, method) + (f" {bias}" if bias else "")
-
-
-def _rows(methods: Iterable[str], **flags: Any) -> list[Row]:
-    return [Row(label(name, flags.get("bias")), {"method": name, **flags}) for name in methods]
-
-
 def _ggd_rows(biases: Iterable[str], **flags: Any) -> list[Row]:
-    with_bias = (row for bias in biases for row in _rows(_WITH_BIAS_MODEL, bias=bias, **flags))
-    return [*_rows(["erm"], **flags), *with_bias]
+    with_bias = (
+        row for bias in biases for row in method_rows(_WITH_BIAS_MODEL, bias=bias, **flags)
+    )
+    return [*method_rows(["erm"], **flags), *with_bias]
 
 
 def _chi2_rows(methods: tuple[str, ...], rhos: tuple[float, ...], **flags: Any) -> list[Row]:
@@ -68,21 +44,21 @@ def _chi2_rows(methods: tuple[str, ...], rhos: tuple[float, ...], **flags: Any) 
         row
         for dataset in _COLOURINGS
         for rho in rhos
-        for row in _rows(methods, recipe="chi2", dataset=dataset, rho=rho, **flags)
+        for row in method_rows(methods, recipe="chi2", dataset=dataset, rho=rho, **flags)
     ]
 
 
 TABLES = {
     "main": Table(
         title="Plain training and GGD, with the bias model 1k",
-        rows=_rows(["erm", "ggd-gs", "ggd-cr"]),
+        rows=method_rows(["erm", "ggd-gs", "ggd-cr"]),
         axes=("rho",),
         columns=_ACCURACIES,
         published=partial(published, "ggd-1"),
     ),
     "methods": Table(
         title="Every method under one recipe: ResNet-18, no augmentation",
-        rows=_rows(_LABELS, recipe="ggd"),
+        rows=method_rows(_METHODS, recipe="ggd"),
         axes=("rho",),
         columns=_ACCURACIES,
         published=partial(published, "ggd-1"),

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import matplotlib as mpl
-from matplotlib.figure import Figure
-
-from debiaskit.harness import Output, UserError, log
+from debiaskit.harness import Output, UserError
+from debiaskit.harness.figures import Drawing, draw_figures
 from debiaskit.harness.training import open_run
 from debiaskit_bmnist._commands import Figures
 from debiaskit_bmnist._figures import embedding, features, grad_cam, gradients, mining, training
-from debiaskit_bmnist._figures.style import RC, Run
+from debiaskit_bmnist._figures.style import Run
 from debiaskit_bmnist._task import TASK
 
 _STUDY_STEPS = 400
@@ -22,7 +20,6 @@ class _Need(NamedTuple):
     met_by: Callable[[Run], bool]
 
 
-_ANY = _Need("a run", lambda run: True)
 _COLOURED = _Need("a run on coloured digits", lambda run: run.experiment.config.dataset != "mnist")
 _MAIN_STAGE = _Need(
     "a run on coloured digits, of another method than mine",
@@ -46,37 +43,17 @@ def draw_all(asked: Figures) -> Output:
         if run.experiment.describe_data()["fingerprint"] != run.result["data"]["fingerprint"]:
             raise UserError(f"{run.folder} was trained on other data; give the same --data")
     steps = asked.study_steps or min(_STUDY_STEPS, max(run.history()[-1]["step"] for run in runs))
-    catalogue: dict[str, tuple[Callable[[list[Run]], Figure], _Need]] = {
-        "confusion": (features.confusion, _COLOURED),
-        "hard-ratio": (training.hard_ratio, _MAIN_STAGE),
-        "pseudo-labels": (training.pseudo_label_histogram, _GGD),
-        "grad-cam": (grad_cam.grad_cam, _ANY),
-        "gradient-similarity": (partial(gradients.gradient_similarity, steps=steps), _GGD),
-        "embedding": (partial(embedding.embedding_over_training, steps=steps), _COLOURED),
-        "dynamics": (mining.dynamics_curves, _MINED),
-        "prototype-distances": (features.prototype_distances, _COLOURED),
-        "tsne": (features.tsne, _COLOURED),
-        "matching-factors": (mining.matching_factors, _MINED),
-        "ranked-samples": (mining.ranked_samples, _MINED),
+    catalogue = {
+        "confusion": Drawing(features.confusion, *_COLOURED),
+        "hard-ratio": Drawing(training.hard_ratio, *_MAIN_STAGE),
+        "pseudo-labels": Drawing(training.pseudo_label_histogram, *_GGD),
+        "grad-cam": Drawing(grad_cam.grad_cam),
+        "gradient-similarity": Drawing(partial(gradients.gradient_similarity, steps=steps), *_GGD),
+        "embedding": Drawing(partial(embedding.embedding_over_training, steps=steps), *_COLOURED),
+        "dynamics": Drawing(mining.dynamics_curves, *_MINED),
+        "prototype-distances": Drawing(features.prototype_distances, *_COLOURED),
+        "tsne": Drawing(features.tsne, *_COLOURED),
+        "matching-factors": Drawing(mining.matching_factors, *_MINED),
+        "ranked-samples": Drawing(mining.ranked_samples, *_MINED),
     }
-    suited = {
-        name: list(filter(catalogue[name][1].met_by, runs)) for name in asked.only or catalogue
-    }
-    skipped = {name: catalogue[name][1].words for name, chosen in suited.items() if not chosen}
-    if asked.only and skipped:
-        raise UserError("; ".join(f"{name} needs {need}" for name, need in skipped.items()))
-    try:
-        asked.out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"--out {asked.out} cannot be made a folder: {error.strerror}") from None
-
-    written = []
-    for name, chosen in suited.items():
-        if not chosen:
-            log(f"skipping {name}: it needs {skipped[name]}")
-            continue
-        log(f"drawing {name}")
-        with mpl.rc_context(RC):
-            catalogue[name][0](chosen).savefig(path := asked.out / f"{name}.png")
-        written.append(str(path))
-    return Output("\n".join(written), {"figures": written, "skipped": skipped})
+    return draw_figures(catalogue, runs, asked.only, asked.out)

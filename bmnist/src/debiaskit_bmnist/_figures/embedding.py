@@ -11,13 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from torch import Tensor, nn
 
+from debiaskit.harness.figures import strip
 from debiaskit.methods import Batch, Clock, Network, Objective, Step
 from debiaskit_bmnist._data.official import SIDE
 from debiaskit_bmnist._data.painted import Painted, palette
 from debiaskit_bmnist._data.splits import Splits, load_splits
 from debiaskit_bmnist._experiment import MnistExperiment
 from debiaskit_bmnist._figures.study import run_study
-from debiaskit_bmnist._figures.style import BLUE, GREEN, PINK, RED, Run, panels, strip
+from debiaskit_bmnist._figures.style import BLUE, GREEN, PINK, RED, Run, panels
 
 _DIGITS, _RHO, _SHOWN = (0, 2), 0.95, 2000
 

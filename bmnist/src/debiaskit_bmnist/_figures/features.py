@@ -7,9 +7,10 @@ from sklearn.manifold import TSNE
 from torch import Tensor
 from torch.nn import functional as F
 
+from debiaskit.harness.figures import name_of, strip
 from debiaskit_bmnist._data.colours import CLASSES
 from debiaskit_bmnist._data.painted import Painted, palette
-from debiaskit_bmnist._figures.style import Run, name_of, panels, strip
+from debiaskit_bmnist._figures.style import Run, panels
 
 _TSNE_DIGITS = 2000
 

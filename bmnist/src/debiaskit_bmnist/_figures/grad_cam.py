@@ -5,9 +5,10 @@ from matplotlib.figure import Figure
 from torch import Tensor
 from torch.nn import functional as F
 
+from debiaskit.harness.figures import name_of, strip
 from debiaskit.harness.training import open_run
 from debiaskit.methods import Network
-from debiaskit_bmnist._figures.style import Run, as_picture, name_of, panels, strip
+from debiaskit_bmnist._figures.style import Run, as_picture, panels
 from debiaskit_bmnist._figures.training import BIAS_MODEL, trained_bias_model
 from debiaskit_bmnist._task import TASK
 

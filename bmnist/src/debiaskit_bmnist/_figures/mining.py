@@ -6,8 +6,9 @@ from matplotlib.ticker import MaxNLocator
 from torch import Tensor
 
 from debiaskit.chi2 import Dynamics, chi_score, ranking_quality
+from debiaskit.harness.figures import strip
 from debiaskit_bmnist._data.colours import CLASSES
-from debiaskit_bmnist._figures.style import GREEN, RED, Run, as_picture, panels, strip
+from debiaskit_bmnist._figures.style import GREEN, RED, Run, as_picture, panels
 
 DYNAMICS = "dynamics."
 _A1, _A2 = (0, 0.1, 0.25, 0.5, 1, 2), (-2, -1, -0.5, -0.1, 0, 0.1, 0.5)

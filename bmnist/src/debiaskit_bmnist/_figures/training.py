@@ -6,9 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from debiaskit import pseudo_labels
+from debiaskit.harness.figures import COLOURS, name_of
 from debiaskit.methods import Network
 from debiaskit_bmnist._data.colours import CLASSES
-from debiaskit_bmnist._figures.style import BLUE, LINES, ORANGE, Run, name_of, panels
+from debiaskit_bmnist._figures.style import BLUE, ORANGE, Run, panels
 
 BIAS_MODEL = "ensemble.bias_models.0."
 
@@ -19,7 +20,7 @@ def hard_ratio(runs: list[Run]) -> Figure:
     for place, run in enumerate(runs):
         records = [line for line in run.history() if line["stage"] == "main"]
         steps, means = [line["step"] for line in records], [line["train"] for line in records]
-        look = {"color": LINES[place % len(LINES)], "marker": "o", "markersize": 3}
+        look = {"color": COLOURS[place % len(COLOURS)], "marker": "o", "markersize": 3}
         ratios = [mean["of_conflicting"] / max(mean["cross_entropy"], 1e-12) for mean in means]
         share.plot(steps, ratios, label=name_of(run), **look)
         level.plot(steps, [mean["of_conflicting"] for mean in means], **look)

@@ -1,4 +1,4 @@
-"""The networks: `plain` defines them, and the other files compute the same functions faster.
+"""SimpleNet: `plain` defines it, and the other files compute the same functions faster.
 
 Every rewrite starts from the plain network's weights and saves them in the plain layout.
 """

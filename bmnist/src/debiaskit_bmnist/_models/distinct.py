@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from debiaskit.harness.vision import counting, use_row_norms
 from debiaskit.methods import Network
-from debiaskit_bmnist._models.norm import counting, use_row_norms
 from debiaskit_bmnist._models.plain import SimpleNet
 
 

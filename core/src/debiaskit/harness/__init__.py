@@ -10,6 +10,7 @@ from debiaskit.harness._config import Config, DataDir, Device, Precision, RateSc
 from debiaskit.harness._download import RemoteFile, data_dir, fetch
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._output import Command, Output, log, text_table
+from debiaskit.harness._rows import method_rows, published_figures
 from debiaskit.harness._task import Column, Row, Table, Task
 
 __all__ = [
@@ -31,5 +32,7 @@ __all__ = [
     "fetch",
     "log",
     "main",
+    "method_rows",
+    "published_figures",
     "text_table",
 ]

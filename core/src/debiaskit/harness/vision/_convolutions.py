@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from debiaskit_bmnist._models.fourier import separable_transform, transform
+from debiaskit.harness.vision._fourier import separable_transform, transform
 
 _LARGE_SIDE = 12  # from here on, transforming one axis at a time is cheaper
 
