@@ -35,7 +35,7 @@ class Config(harness.Config):
     limit: int | None = None
     """Use only the first so many digits of each split."""
     epochs: int = 2
-    """Epochs to train for; the model is scored after each."""
+    """Epochs to train for."""
     lr_schedule: harness.RateSchedule = "cooldown"
 
     def check(self) -> None:

@@ -47,9 +47,11 @@ class Config:
     seed: int = 0
     """Seeds the weights, the batches and the augmentation, but not the data set."""
     epochs: int = 1
-    """Epochs to train for; the model is scored after each."""
+    """Epochs to train for."""
     epoch_steps: int | None = None
     """Steps in an epoch. None: one pass over the training set."""
+    score_every: int = 1
+    """Score the model after every so many epochs, and after the last."""
     max_steps: int | None = None
     """End each stage after this many steps, with a result."""
     batch_size: int = 256
@@ -77,7 +79,7 @@ class Config:
 
     def check(self) -> None:
         """Raise ValueError, naming the flag, if a field has a value that cannot work."""
-        check_range(self, "epochs", "epoch_steps", "max_steps", "threads", low=1)
+        check_range(self, "epochs", "epoch_steps", "score_every", "max_steps", "threads", low=1)
         check_range(self, "seed", "weight_decay", "checkpoint_seconds", low=0)
         check_range(self, "batch_size", low=4)  # batch norm needs 2, ReBias's HSIC 4
         check_range(self, "lr", low=0, above=True)

@@ -31,10 +31,10 @@ def fetch(file: RemoteFile, data: Path, subfolder: str) -> Path:
     A file that is already there is returned unchecked: people re-pack their copies, so the
     reader must check its structure.
     """
-    wanted, spare = data / subfolder / file.name, _cache() / subfolder / file.name
+    wanted = data / subfolder / file.name
     if wanted.is_file():
         return wanted
-    target = wanted if _writable(wanted.parent) else spare
+    target = writable_place(data, f"{subfolder}/{file.name}")
     if target.is_file():
         return target
 
@@ -60,6 +60,11 @@ def fetch(file: RemoteFile, data: Path, subfolder: str) -> Path:
         f"{file.name} could not be downloaded: {'; '.join(failures)}. Fetch it by hand and put it "
         f"in {wanted.parent}, or point --data at a folder that has {subfolder}/{file.name}"
     )
+
+
+def writable_place(data: Path, relative: str) -> Path:
+    """That path under `data`, or under the user's cache folder where `data` is read-only."""
+    return (data if _writable((data / relative).parent) else _cache()) / relative
 
 
 def _cache() -> Path:

@@ -42,7 +42,10 @@ class Experiment(ABC, Generic[_C]):
 
     @abstractmethod
     def evaluate(self, model: Network, final: bool) -> dict[str, float]:
-        """Metrics in percent. Unless `final`, the task's headline metric is enough."""
+        """Metrics in percent. Unless `final`, the task's headline metric is enough.
+
+        A name with a dot, such as "class.cat", goes to the result's `breakdowns`.
+        """
 
     @abstractmethod
     def describe_data(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -117,20 +118,29 @@ def evaluate(run: FinishedRun[Any]) -> Output:
     if data["fingerprint"] != run.result["data"]["fingerprint"]:
         log(f"warning: this is not the data that {run.folder} was trained and scored on")
     environment = describe_environment(run.experiment.runtime)
-    metrics = _score(run.experiment, run.model)
-    return _report(run.result | {"metrics": metrics, "data": data, "environment": environment})
+    scores = _score(run.experiment, run.model)
+    return _report(run.result | scores | {"data": data, "environment": environment})
 
 
 def _experiment(settings: Settings, runtime: Runtime) -> Experiment[Any]:
     return pkgutil.resolve_name(settings.task.experiment)(settings.config, runtime)
 
 
-def _score(experiment: Experiment[Any], model: Network) -> dict[str, float]:
+def _score(experiment: Experiment[Any], model: Network) -> dict[str, Any]:
+    """The result's `metrics`, and its `breakdowns` if the task has any."""
     with torch.no_grad(), experiment.runtime.autocast():
-        return experiment.evaluate(model, final=True)
+        figures = experiment.evaluate(model, final=True)
+    scores: dict[str, Any] = {"metrics": {}}
+    for name, value in figures.items():
+        by, dot, part = name.partition(".")
+        if dot:
+            scores.setdefault("breakdowns", {}).setdefault(by, {})[part] = value
+        else:
+            scores["metrics"][name] = value
+    return scores
 
 
-def _result(settings: Settings, session: Session, metrics: dict[str, float]) -> dict[str, Any]:
+def _result(settings: Settings, session: Session, scores: dict[str, Any]) -> dict[str, Any]:
     record, headline = settings.record(), settings.task.headline
     scored = [line for line in session.history if "metrics" in line]
     best = max(scored, key=lambda line: line["metrics"][headline], default=None)
@@ -140,7 +150,7 @@ def _result(settings: Settings, session: Session, metrics: dict[str, float]) -> 
         **{name: record[name] for name in ("dataset", "preset", "method", "bias", "seed")},
         "supervision": settings.supervision,
         "selection": "last",
-        "metrics": metrics,
+        **scores,
         "oracle": {"epoch": best["epoch"], headline: best["metrics"][headline]} if best else {},
         "mining": session.rankings,
         "seconds": round(sum(journal.seconds for journal in session.journals.values()), 1),
@@ -158,6 +168,9 @@ def _report(result: dict[str, Any]) -> Output:
         f"last epoch, {split} split",
         text_table(lines),
     ]
+    for by, figures in result.get("breakdowns", {}).items():
+        listed = ", ".join(f"{name}={value:.1f}" for name, value in figures.items())
+        parts.append(textwrap.fill(f"by {by}: {listed}", 100, subsequent_indent="  "))
     if rankings := result.get("mining"):
         rows = [[name, *(f"{v:g}" for v in row.values())] for name, row in rankings.items()]
         parts.append(text_table([["miner", *next(iter(rankings.values()))], *rows]))

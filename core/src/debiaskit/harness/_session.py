@@ -109,10 +109,12 @@ class Session:
         epoch, steps_before = divmod(journal.step - 1, plan.epoch_steps)
         record: dict[str, Any] = {"stage": plan.name, "epoch": epoch + 1, "step": journal.step}
         record["train"] = {name: total / (steps_before + 1) for name, total in journal.sums.items()}
+        config = self._experiment.config
+        last = epoch + 1 == plan.epochs or journal.step == config.max_steps
         objective.eval()
         with torch.no_grad(), self._experiment.runtime.autocast():
             objective.end_epoch(self, epoch)
-            if plan.name == _MAIN:
+            if plan.name == _MAIN and (last or (epoch + 1) % config.score_every == 0):
                 record["metrics"] = self._experiment.evaluate(objective.model, final=False)
         journal.history.append(record)
         journal.sums = {}
