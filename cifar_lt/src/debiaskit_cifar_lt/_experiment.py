@@ -1,0 +1,109 @@
+"""Joins the images and the networks to the training loop."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from debiaskit.harness import log
+from debiaskit.harness.training import Experiment, Runtime
+from debiaskit.harness.vision import ResNet18, RowResNet18, apply_in_parts
+from debiaskit.methods import Batch, Network
+from debiaskit_cifar_lt._config import Config
+from debiaskit_cifar_lt._data.augment import crop_and_flip, normalise
+from debiaskit_cifar_lt._data.classes import CLASSES
+from debiaskit_cifar_lt._data.images import SIDE
+from debiaskit_cifar_lt._data.splits import Splits, load_splits
+from debiaskit_cifar_lt._metrics import accuracies
+from debiaskit_cifar_lt._models import CifarResNet, ClassPrior, PatchNet, silence_residuals
+
+
+class CifarExperiment(Experiment[Config]):
+    def __init__(self, config: Config, runtime: Runtime) -> None:
+        super().__init__(config, runtime)
+        self.classes = CLASSES[config.source]
+        self.num_classes = len(self.classes)
+
+    @cached_property
+    def splits(self) -> Splits:
+        return load_splits(self.config)
+
+    @cached_property
+    def targets(self) -> Tensor:
+        return torch.from_numpy(self.splits.train.labels)
+
+    def describe_data(self) -> dict[str, Any]:
+        if self.splits.description.get("conflicting") == 0:
+            log("warning: every training image has its class's corruption, so no method can help")
+        return self.splits.description
+
+    def bias_labels(self) -> Tensor:
+        corruptions = self.splits.train.corruptions
+        return super().bias_labels() if corruptions is None else torch.from_numpy(corruptions)
+
+    def conflicting(self) -> Tensor | None:
+        return None if self.splits.train.corruptions is None else self.bias_labels() != self.targets
+
+    def new_model(self) -> Network:
+        network: Network
+        if self.config.model != "resnet18":
+            network = CifarResNet(int(self.config.model.removeprefix("resnet")), self.num_classes)
+        elif self.runtime.tuned and self.runtime.device.type == "cpu":  # a GPU has cuDNN
+            network = RowResNet18(self.num_classes, self.config.crop or SIDE)
+        else:
+            network = ResNet18(self.num_classes)
+        if self.config.zero_residuals:
+            silence_residuals(network)
+        return self._placed(network)
+
+    def new_bias_models(self) -> list[Network]:
+        if self.config.bias == "d":
+            return [self._placed(ClassPrior(self.targets, self.num_classes))]
+        if self.config.bias == "patch":
+            return [self._placed(PatchNet(self.num_classes))]
+        return [self.new_model()]
+
+    def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        if self.config.optimizer == "adam":
+            return super().optimizer(parameters)
+        return torch.optim.SGD(
+            parameters,
+            self.config.lr,
+            momentum=0.9,
+            nesterov=True,
+            weight_decay=self.config.weight_decay,
+            foreach=self.runtime.tuned or None,
+        )
+
+    def batch(self, indices: Tensor, augment: bool) -> Batch:
+        indices = indices.to(self.runtime.device)
+        pixels, labels = (values[indices] for values in self._train_on_device)
+        if augment and self.config.crop:
+            pixels = crop_and_flip(pixels, self.config.crop)
+        images = self._inputs(pixels)
+        return Batch(images, labels, indices, (images,) if self.config.bias else ())
+
+    def evaluate(self, model: Network, final: bool) -> dict[str, float]:
+        pixels = torch.from_numpy(self.splits.test.pixels).to(self.runtime.device)
+        logits = apply_in_parts(self, lambda part: model(self._inputs(pixels[part])), len(pixels))
+        metrics = accuracies(logits.argmax(1).cpu().numpy(), self.splits, self.classes)
+        return {name: value for name, value in metrics.items() if final or "." not in name}
+
+    @cached_property
+    def _train_on_device(self) -> tuple[Tensor, Tensor]:
+        device = self.runtime.device
+        return torch.from_numpy(self.splits.train.pixels).to(device), self.targets.to(device)
+
+    def _inputs(self, pixels: Tensor) -> Tensor:
+        return normalise(pixels) if self._channels_last else normalise(pixels).contiguous()
+
+    def _placed(self, network: Network) -> Network:
+        if self._channels_last:
+            network.to(memory_format=torch.channels_last)
+        return network.to(self.runtime.device)
+
+    @property
+    def _channels_last(self) -> bool:
+        return self.runtime.tuned and self.runtime.device.type != "mps"

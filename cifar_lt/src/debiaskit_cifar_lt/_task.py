@@ -1,0 +1,19 @@
+"""This task, as the harness sees it."""
+
+from debiaskit.harness import Task
+from debiaskit_cifar_lt._config import Config
+from debiaskit_cifar_lt._presets import preset_settings
+from debiaskit_cifar_lt._tables import TABLES
+
+TASK = Task(
+    name="cifar_lt",
+    summary="Photographs with rare classes, or whose corruption gives the label away: CIFAR.",
+    config=Config,
+    experiment="debiaskit_cifar_lt._experiment:CifarExperiment",
+    preset_settings=preset_settings,
+    biases={"d": "none", "se": "none", "patch": "bias type"},
+    headline="accuracy",
+    run_name=("dataset", "imbalance", "rho", "model"),
+    tables=TABLES,
+    commands={},
+)
