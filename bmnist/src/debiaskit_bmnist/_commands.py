@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import tyro
 
-from debiaskit.harness import Command, DataDir, Device, Output, Precision, UserError, data_dir
+from debiaskit import harness
+from debiaskit.harness import DataDir, Output, UserError, data_dir
 from debiaskit_bmnist._config import Dataset
 
 FigureName = Literal[
@@ -25,7 +26,7 @@ FigureName = Literal[
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepare(Command):
+class Prepare(harness.Command):
     """Download and verify the grey MNIST files (11 MB). Biased MNIST needs none."""
 
     dataset: Dataset = "colored-mnist"
@@ -51,17 +52,13 @@ class Prepare(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predict(Command):
+class Predict(harness.PredictCommand):
     """Read the digit in each of your images."""
 
-    run_folder: Annotated[tyro.conf.Positional[Path], tyro.conf.arg(metavar="RUN")]
-    """A finished run."""
     images: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="IMAGE ...")]
     """Image files, or folders of them: one digit each, filling about 70% of the height."""
     invert: Literal["auto", "yes", "no"] = "auto"
     """The models know light ink on a darker ground. auto: invert an image whose ink is darker."""
-    device: Device = "auto"
-    precision: Precision = "auto"
 
     def run(self) -> Output:
         from debiaskit_bmnist._predict import predict
@@ -70,25 +67,16 @@ class Predict(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures(Command):
+class Figures(harness.FiguresCommand):
     """Draw the papers' figures as PNG: all that these runs allow."""
 
-    runs: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="RUN ...")]
-    """Finished runs. Some figures need a GGD run, and some one that mines, such as chi2."""
     only: tuple[FigureName, ...] = ()
     """Draw just these."""
-    out: Annotated[Path, tyro.conf.arg(metavar="DIR")] = Path("figures")
-    """Where the files go."""
     study_steps: int | None = None
     """Steps for embedding and gradient-similarity, which train small models of their own. None:
     400, or as many as the run had if that is fewer."""
-    data: DataDir = None
-    device: Device = "auto"
-    precision: Precision = "auto"
 
     def run(self) -> Output:
-        if not self.runs:
-            raise UserError("name at least one finished run")
         if self.study_steps is not None and self.study_steps < 1:
             raise UserError(f"--study-steps must be at least 1, got {self.study_steps}")
         from debiaskit_bmnist._figures.draw import draw_all
@@ -97,25 +85,14 @@ class Figures(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bench(Command):
+class Bench(harness.BenchCommand):
     """Time training steps on the tuned path against plain PyTorch."""
 
-    rounds: int = 5
-    """How often each step takes its turn; a turn times it twice."""
-    batch_size: int = 256
-    """Samples in a step."""
     only: Literal["ggd", "simplenet-7k"] | None = None
     """Time just one of the two."""
-    threads: int = 1
-    """CPU threads. reproduce gives each run one."""
-    device: Device = "auto"
-    precision: Precision = "auto"
 
     def run(self) -> Output:
-        if min(self.rounds, self.threads) < 1 or self.batch_size < 4:
-            raise UserError(
-                "--rounds and --threads must be at least 1, and --batch-size at least 4"
-            )
+        self.check()
         from debiaskit_bmnist._bench import bench
 
         return bench(self)

@@ -2,7 +2,7 @@
 
 import torch
 
-from debiaskit.harness import Output, UserError
+from debiaskit.harness import Output
 from debiaskit.harness.training import open_run
 from debiaskit.harness.vision import classify_files, find_images
 from debiaskit_bmnist._commands import Predict
@@ -12,8 +12,7 @@ from debiaskit_bmnist._task import TASK
 
 
 def predict(asked: Predict) -> Output:
-    if not (paths := find_images(asked.images)):
-        raise UserError("name at least one image after the run folder")
+    paths = find_images(asked.images)
     run = open_run(TASK, asked.run_folder, device=asked.device, precision=asked.precision)
     invert = {"auto": None, "yes": True, "no": False}[asked.invert]
     return classify_files(

@@ -61,6 +61,11 @@ class Config(harness.Config):
     def source(self) -> str:
         return "cifar100" if self.dataset == "cifar100-lt" else "cifar10"
 
+    @property
+    def data_name(self) -> str:
+        bias = f"μ = {self.imbalance}" if self.dataset in LONG_TAILED else f"ρ = {self.rho}"
+        return f"{self.dataset} at {bias}"
+
     def check(self) -> None:
         super().check()
         for name, datasets in _BIAS_SETTINGS.items():
@@ -70,6 +75,11 @@ class Config(harness.Config):
                 raise ValueError(
                     f"--{name} is for --dataset {' or '.join(datasets)}, not {self.dataset}"
                 )
+        if self.imbalance is not None and self.imbalance > 1:  # other papers give 1/μ
+            raise ValueError(
+                f"--imbalance is the smallest class over the largest, so at most 1: "
+                f"μ = 1/{self.imbalance:g} is --imbalance {1 / self.imbalance:g}"
+            )
         harness.check_range(self, "imbalance", "rho", low=0, high=1)
         harness.check_range(self, "severity", low=1, high=5)
         harness.check_range(self, "data_seed", low=0, high=2**32 - 1)

@@ -14,7 +14,7 @@ from debiaskit.methods import Batch, Network
 from debiaskit_cifar_lt._config import Config
 from debiaskit_cifar_lt._data.augment import crop_and_flip, normalise
 from debiaskit_cifar_lt._data.classes import CLASSES
-from debiaskit_cifar_lt._data.images import SIDE
+from debiaskit_cifar_lt._data.images import SIDE, Labels
 from debiaskit_cifar_lt._data.splits import Splits, load_splits
 from debiaskit_cifar_lt._metrics import accuracies
 from debiaskit_cifar_lt._models import CifarResNet, ClassPrior, PatchNet, silence_residuals
@@ -86,10 +86,14 @@ class CifarExperiment(Experiment[Config]):
         return Batch(images, labels, indices, (images,) if self.config.bias else ())
 
     def evaluate(self, model: Network, final: bool) -> dict[str, float]:
+        metrics = accuracies(self.predict(model), self.splits, self.classes)
+        return {name: value for name, value in metrics.items() if final or "." not in name}
+
+    def predict(self, model: Network) -> Labels:
+        """The likeliest class of each test image."""
         pixels = torch.from_numpy(self.splits.test.pixels).to(self.runtime.device)
         logits = apply_in_parts(self, lambda part: model(self._inputs(pixels[part])), len(pixels))
-        metrics = accuracies(logits.argmax(1).cpu().numpy(), self.splits, self.classes)
-        return {name: value for name, value in metrics.items() if final or "." not in name}
+        return logits.argmax(1).cpu().numpy()
 
     @cached_property
     def _train_on_device(self) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """This task, as the harness sees it."""
 
 from debiaskit.harness import Task
+from debiaskit_cifar_lt._commands import Bench, Figures, Predict, Prepare
 from debiaskit_cifar_lt._config import Config
 from debiaskit_cifar_lt._presets import preset_settings
 from debiaskit_cifar_lt._tables import TABLES
@@ -15,5 +16,5 @@ TASK = Task(
     headline="accuracy",
     run_name=("dataset", "imbalance", "rho", "model"),
     tables=TABLES,
-    commands={},
+    commands={"prepare": Prepare, "predict": Predict, "figures": Figures, "bench": Bench},
 )

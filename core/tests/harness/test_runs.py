@@ -174,3 +174,10 @@ def test_each_pass_takes_every_sample_once_in_a_new_order():
 )
 def test_learning_rates_over_200_steps(schedule, expected):
     assert {step: rate_factor(schedule, step, 200) for step in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("flags", "scored"), [("", [2, 4, 5]), ("--max-steps 25", [2, 3])])
+def test_score_every_also_scores_the_last_epoch(cli, flags, scored):
+    assert cli(f"train --epochs 5 --score-every 2 {flags} --out run").status == 0
+    lines = map(json.loads, Path("run/metrics.jsonl").read_text().splitlines())
+    assert [line["epoch"] for line in lines if "metrics" in line] == scored

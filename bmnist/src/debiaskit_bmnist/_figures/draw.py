@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from debiaskit.harness import Output, UserError
+from debiaskit.harness import Output
 from debiaskit.harness.figures import Drawing, draw_figures
-from debiaskit.harness.training import open_run
+from debiaskit.harness.training import open_runs
 from debiaskit_bmnist._commands import Figures
 from debiaskit_bmnist._figures import embedding, features, grad_cam, gradients, mining, training
 from debiaskit_bmnist._figures.style import Run
@@ -36,12 +36,7 @@ _MINED = _Need(
 
 
 def draw_all(asked: Figures) -> Output:
-    runs: list[Run] = [
-        open_run(TASK, folder, asked.data, asked.device, asked.precision) for folder in asked.runs
-    ]
-    for run in runs:
-        if run.experiment.describe_data()["fingerprint"] != run.result["data"]["fingerprint"]:
-            raise UserError(f"{run.folder} was trained on other data; give the same --data")
+    runs = open_runs(TASK, asked)
     steps = asked.study_steps or min(_STUDY_STEPS, max(run.history()[-1]["step"] for run in runs))
     catalogue = {
         "confusion": Drawing(features.confusion, *_COLOURED),

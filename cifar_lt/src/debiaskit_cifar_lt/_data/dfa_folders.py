@@ -49,5 +49,6 @@ def _read(*folders: Path) -> Images:
             raise UserError(
                 f"{path} has {image.width}×{image.height} pixels, not 32×32; replace it"
             )
-        pixels[place], labels[place], corruptions[place] = image, int(name[1]), int(name[2])
+        pixels[place] = np.asarray(image)
+        labels[place], corruptions[place] = map(int, name.groups())
     return Images(pixels, labels, corruptions)

@@ -60,7 +60,7 @@ def ice(count: int, generator: Generator) -> Floats:
     film = 0.3 + 0.35 * plasma(count, 1.3, generator)
     angles = generator.uniform(0, np.pi, count)
     for turn in (0, np.pi / 3, 2 * np.pi / 3):
-        seeds = (generator.random(film.shape) < 0.025).astype(float)
+        seeds = np.where(generator.random(film.shape) < 0.025, 1.0, 0.0)
         film += 1.3 * streak(seeds, 4, 5, angles + turn)
     return film.clip(0, 1)
 

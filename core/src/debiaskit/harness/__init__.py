@@ -12,15 +12,19 @@ from debiaskit.harness._errors import UserError
 from debiaskit.harness._output import Command, Output, log, text_table
 from debiaskit.harness._rows import method_rows, published_figures
 from debiaskit.harness._task import Column, Row, Table, Task
+from debiaskit.harness._verbs import BenchCommand, FiguresCommand, PredictCommand
 
 __all__ = [
+    "BenchCommand",
     "Column",
     "Command",
     "Config",
     "DataDir",
     "Device",
+    "FiguresCommand",
     "Output",
     "Precision",
+    "PredictCommand",
     "RateSchedule",
     "RemoteFile",
     "Row",

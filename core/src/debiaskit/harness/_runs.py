@@ -12,6 +12,7 @@ from torch import Tensor
 
 from debiaskit.harness._checkpoint import load_model, read_tensors, save_model, with_prefix
 from debiaskit.harness._environment import describe_environment
+from debiaskit.harness._errors import UserError
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._files import FORMAT, write_json
 from debiaskit.harness._folder import (
@@ -29,6 +30,7 @@ from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
 from debiaskit.harness._settings import Settings
 from debiaskit.harness._task import Task
+from debiaskit.harness._verbs import FiguresCommand
 from debiaskit.methods import Network
 
 _E = TypeVar("_E", bound=Experiment[Any])
@@ -111,6 +113,17 @@ def open_run(
     model = settings.method.build(experiment.new_model, experiment.num_classes).to(runtime.device)
     load_model(folder / MODEL, model)
     return FinishedRun(folder, result, experiment, model.eval())
+
+
+def open_runs(task: Task, asked: FiguresCommand) -> list[FinishedRun[Any]]:
+    """The runs to draw, each with the data that it was trained on."""
+    if not asked.runs:
+        raise UserError("name at least one finished run")
+    runs = [open_run(task, path, asked.data, asked.device, asked.precision) for path in asked.runs]
+    for run in runs:
+        if run.experiment.describe_data()["fingerprint"] != run.result["data"]["fingerprint"]:
+            raise UserError(f"{run.folder} was trained on other data; give the same --data")
+    return runs
 
 
 def evaluate(run: FinishedRun[Any]) -> Output:

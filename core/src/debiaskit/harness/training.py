@@ -2,7 +2,7 @@
 
 from debiaskit.harness._bench import Contender, time_interleaved, training_step
 from debiaskit.harness._experiment import Experiment
-from debiaskit.harness._runs import FinishedRun, open_run
+from debiaskit.harness._runs import FinishedRun, open_run, open_runs
 from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
 
@@ -13,6 +13,7 @@ __all__ = [
     "Runtime",
     "Session",
     "open_run",
+    "open_runs",
     "time_interleaved",
     "training_step",
 ]

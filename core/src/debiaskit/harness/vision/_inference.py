@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from debiaskit.harness._errors import UserError
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._output import Output, text_table
 from debiaskit.harness._runs import FinishedRun
@@ -31,6 +32,8 @@ def classify_files(
     classes: Sequence[str | int],
 ) -> Output:
     """The `predict` verb of an image task: each file's likeliest class, under `heading`."""
+    if not paths:
+        raise UserError("name at least one image after the run folder")
 
     def logits_of(part: slice) -> Tensor:
         images = torch.stack([read(path) for path in paths[part]])

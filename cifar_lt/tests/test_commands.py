@@ -1,0 +1,166 @@
+"""The verbs, end to end, and the networks behind them."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from debiaskit import harness
+from debiaskit.harness._catalogue import method_files
+from debiaskit.harness._settings import resolve
+from debiaskit.harness.training import Runtime
+from debiaskit_cifar_lt._config import Config
+from debiaskit_cifar_lt._data.classes import CLASSES
+from debiaskit_cifar_lt._data.official import load_cifar
+from debiaskit_cifar_lt._experiment import CifarExperiment
+from debiaskit_cifar_lt._models import CifarResNet, PatchNet
+from debiaskit_cifar_lt._task import TASK
+
+TINY = "train --preset smoke --batch-size 20 --epoch-steps 2 --device cpu --precision fp32"
+CORRUPTED = f"{TINY} --dataset corrupted-cifar10 --limit 50 --epochs 1"
+
+
+@pytest.mark.parametrize(("classes", "count"), [(10, 464_154), (100, 470_004)])
+def test_resnet32_has_the_published_size(classes, count):
+    assert sum(weights.numel() for weights in CifarResNet(32, classes).parameters()) == count
+
+
+def test_the_patch_model_sees_only_four_pixels_across():
+    torch.manual_seed(0)
+    images = torch.randn(1, 3, 32, 32, requires_grad=True)
+    PatchNet(10).eval().layers(images)[0, :, 5, 5].sum().backward()
+    assert images.grad.any(1).sum() == 4 * 4
+
+
+@pytest.mark.parametrize("model", ["resnet8", "resnet18"])
+def test_the_tuned_path_trains_as_plain_pytorch_does(data, model):
+    outputs = []
+    for tuned in (True, False):
+        config = Config(model=model, imbalance=1.0, crop=32, lr=1e-3)
+        experiment = CifarExperiment(config, Runtime(torch.device("cpu"), "fp32", tuned))
+        torch.manual_seed(0)
+        network, batch = experiment.new_model(), experiment.batch(torch.arange(16), augment=True)
+        optimizer = experiment.optimizer(network.parameters())
+        torch.nn.functional.cross_entropy(before := network(batch.inputs), batch.targets).backward()
+        optimizer.step()
+        outputs.append(network(batch.inputs) - before)
+    assert (outputs[0] - outputs[1]).norm() < 0.02 * outputs[1].norm()
+
+
+def test_bias_d_is_the_class_prior(data):
+    experiment = CifarExperiment(Config(bias="d", imbalance=0.05), Runtime.choose("cpu"))
+    (prior,), sizes = experiment.new_bias_models(), torch.tensor([20, 14, 10, 7, 5, 3, 2, 1, 1, 1])
+    batch = experiment.batch(torch.arange(3), augment=False)
+    torch.testing.assert_close(prior(*batch.bias_inputs), (sizes / 64).expand(3, -1))
+
+
+def test_a_run_learns_and_evaluate_and_predict_agree_with_it(data, succeed):
+    result = succeed(f"{TINY} --imbalance 1 --epoch-steps 40 --lr 0.03 --out run")
+    assert result["metrics"]["accuracy"] > 25
+    assert list(result["breakdowns"]["class"]) == CLASSES["cifar10"]
+    assert succeed("evaluate run")["metrics"] == result["metrics"]
+
+    test = load_cifar("cifar10", data).test
+    Path("mine").mkdir()
+    for place, pixels in enumerate(test.pixels):
+        wide = np.pad(pixels, [(0, 0), (8, 8), (0, 0)])
+        Image.fromarray(wide).save(f"mine/{place:02}.png")
+    answers = [answer["class"] for answer in succeed("predict run mine")["predictions"]]
+    correct = np.array(answers) == np.array(CLASSES["cifar10"])[test.labels]
+    assert 100 * correct.mean() == pytest.approx(result["metrics"]["accuracy"])
+
+
+@pytest.mark.parametrize("method", ["ggd-gs", "ggd-cr --bias se", "ggd-lt", "logit-adjustment"])
+def test_the_long_tail_methods_on_a_hundred_classes(succeed, method):
+    result = succeed(f"{TINY} --dataset cifar100-lt --imbalance 0.25 --epochs 1 --method {method}")
+    assert (result["supervision"], len(result["breakdowns"]["class"])) == ("none", 100)
+
+
+@pytest.mark.parametrize("method", method_files())
+def test_every_method_on_corrupted_images(succeed, method):
+    result = succeed(f"{CORRUPTED} --model resnet8 --crop 8 --method {method}")
+    assert result["metrics"].keys() >= {"accuracy", "conflicting"}
+
+
+def test_sgd_resumes_to_the_same_bits(succeed, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            CifarExperiment, "observe", lambda *_: signal.raise_signal(signal.SIGINT) or {}
+        )
+        assert harness.main(TASK, f"{TINY} --method ggd-lt --out broken".split()) == 130
+    for run in ("broken", "whole"):
+        succeed(f"{TINY} --method ggd-lt --out {run}")
+    assert (
+        Path("broken/model.safetensors").read_bytes()
+        == Path("whole/model.safetensors").read_bytes()
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --imbalance 0.01", "the smallest value that works is 0.05"),
+        ("train --imbalance 0", "the smallest value that works is 0.05"),
+        ("prepare --imbalance 100", "μ = 1/100 is --imbalance 0.01"),
+        ("train --imbalance nan", "--imbalance must be in [0, 1]"),
+        ("train --rho 0.9", "--rho is for --dataset corrupted-cifar10 or dfa-cifar10"),
+        ("prepare --dataset corrupted-cifar10 --imbalance 0.1", "--imbalance is for"),
+        ("prepare --dataset corrupted-cifar10 --severity 6", "--severity must be in [1, 5]"),
+        ("train --dataset corrupted-cifar10 --rho None", "needs a number for --rho"),
+        ("train --method rubi --bias d", "choose patch or se"),
+        ("train --method di --imbalance 0.5", "needs bias labels"),
+        ("train --imbalance 1 --validation 200", "choose from 10 to 190"),
+        ("train --crop 40", "from 8 to 32"),
+        ("bench --images 5", "at least --batch-size"),
+    ],
+)
+def test_bad_input_is_refused_before_any_run_starts(refusal, line, message):
+    assert message in refusal(line)
+    assert not Path("runs").exists()
+
+
+def test_every_figure_is_drawn(succeed, refusal):
+    succeed(f"{TINY} --out tail")
+    succeed(f"{CORRUPTED} --out corrupted")
+    drawn = succeed("figures tail corrupted")["figures"]
+    assert [Path(path).stem for path in drawn] == ["per-class", "per-corruption", "corruptions"]
+    assert all(np.asarray(Image.open(path)).std() > 10 for path in drawn)
+    assert "needs a run on a long tail" in refusal("figures corrupted --only per-class")
+
+
+def test_bench_times_both_paths(succeed):
+    report = succeed("bench --rounds 1 --batch-size 4 --images 8 --workers 0 --device cpu")
+    plain, tuned = (report["milliseconds"][path] for path in ("plain", "tuned"))
+    assert (report["steps"], report["speedup"]) == (2, round(plain / tuned, 3))
+
+
+def test_help_shows_the_quick_preset_and_loads_no_torch():
+    assert resolve(TASK, {}).config == Config()
+    script = (
+        "import sys, debiaskit_cifar_lt.__main__ as m\n"
+        "statuses = {m.harness.main(m.TASK, [v, '-h']) for v in ['train', *m.TASK.commands]}\n"
+        "sys.exit(statuses != {0} or 'torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_the_tables_show_all_of_the_papers_figures():
+    shown = {
+        id(table.published(row, resolve(TASK, {"preset": "paper", **row.flags}).record()))
+        for table in TASK.tables.values()
+        for row in table.rows
+    }
+    assert set(map(id, harness.published_figures("debiaskit_cifar_lt").values())) <= shown
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("flags", ["ggd-cr", "ggd-lt", "chi2 --dataset corrupted-cifar10"])
+def test_on_cuda(succeed, flags):
+    on_cuda = succeed(f"train --preset smoke --device cuda --method {flags} --out run")["metrics"]
+    on_cpu = succeed("evaluate run --device cpu")["metrics"]
+    assert on_cpu["accuracy"] == pytest.approx(on_cuda["accuracy"], abs=5)
