@@ -41,7 +41,7 @@ def test_the_patch_model_sees_only_four_pixels_across():
 def test_the_tuned_path_trains_as_plain_pytorch_does(data, model):
     outputs = []
     for tuned in (True, False):
-        config = Config(model=model, imbalance=1.0, crop=32, lr=1e-3)
+        config = Config(model=model, imbalance=1.0, crop=32, optimizer="sgd", lr=1e-3)
         experiment = CifarExperiment(config, Runtime(torch.device("cpu"), "fp32", tuned))
         torch.manual_seed(0)
         network, batch = experiment.new_model(), experiment.batch(torch.arange(16), augment=True)
@@ -87,14 +87,16 @@ def test_every_method_on_corrupted_images(succeed, method):
     assert result["metrics"].keys() >= {"accuracy", "conflicting"}
 
 
-def test_sgd_resumes_to_the_same_bits(succeed, monkeypatch):
+@pytest.mark.parametrize("optimizer", ["muon", "sgd"])
+def test_a_run_resumes_to_the_same_bits(succeed, monkeypatch, optimizer):
+    line = f"{TINY} --method ggd-lt --optimizer {optimizer} --out"
     with monkeypatch.context() as patch:
         patch.setattr(
             CifarExperiment, "observe", lambda *_: signal.raise_signal(signal.SIGINT) or {}
         )
-        assert harness.main(TASK, f"{TINY} --method ggd-lt --out broken".split()) == 130
+        assert harness.main(TASK, f"{line} broken".split()) == 130
     for run in ("broken", "whole"):
-        succeed(f"{TINY} --method ggd-lt --out {run}")
+        succeed(f"{line} {run}")
     assert (
         Path("broken/model.safetensors").read_bytes()
         == Path("whole/model.safetensors").read_bytes()

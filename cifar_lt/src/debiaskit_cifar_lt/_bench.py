@@ -26,7 +26,7 @@ from debiaskit_cifar_lt._experiment import CifarExperiment
 def bench(asked: Bench) -> Output:
     tuned = Runtime.choose(asked.device, asked.precision)
     tuned.activate(asked.threads)
-    config = Config(model="resnet32", crop=SIDE, zero_residuals=False, batch_size=asked.batch_size)
+    config = Config(model="resnet32", crop=SIDE, optimizer="sgd", batch_size=asked.batch_size)
     pixels = np.random.default_rng(0).integers(256, size=(asked.images, SIDE, SIDE, 3), dtype="u1")
     noise = Images(pixels, np.arange(asked.images) % 10)
 

@@ -34,10 +34,10 @@ class Config(harness.Config):
     data_seed: int = 0
     """Seeds which images are kept, and how each is corrupted."""
     crop: int = 24
-    """The side of the random, randomly mirrored crops that are trained on. 32 pads the image by
-    4 pixels first; 24 needs no padding, and half the time. 0: no augmentation."""
-    optimizer: Literal["sgd", "adam"] = "sgd"
-    """sgd has Nesterov momentum 0.9."""
+    """The side of the random, randomly mirrored crops that are trained on; scoring takes the
+    middle one. 32 pads the image by 4 pixels; 24 needs none, and half the time. 0: no crops."""
+    optimizer: Literal["muon", "sgd", "adam"] = "muon"
+    """sgd has Nesterov momentum 0.9; muon is that with the convolutions' steps orthogonalised."""
     zero_residuals: bool = True
     """Start each residual branch at 0, which speeds up short runs."""
     validation: int = 0
@@ -54,7 +54,7 @@ class Config(harness.Config):
     lr: float = 0.1
     """The peak learning rate."""
     lr_schedule: harness.RateSchedule = "one-cycle"
-    weight_decay: float = 1e-3
+    weight_decay: float = 1e-4
     """The L2 penalty."""
 
     @property

@@ -12,12 +12,13 @@ from debiaskit.harness.training import Experiment, Runtime
 from debiaskit.harness.vision import ResNet18, RowResNet18, apply_in_parts
 from debiaskit.methods import Batch, Network
 from debiaskit_cifar_lt._config import Config
-from debiaskit_cifar_lt._data.augment import crop_and_flip, normalise
+from debiaskit_cifar_lt._data.augment import crop_and_flip, crop_middle, normalise
 from debiaskit_cifar_lt._data.classes import CLASSES
 from debiaskit_cifar_lt._data.images import SIDE, Labels
 from debiaskit_cifar_lt._data.splits import Splits, load_splits
 from debiaskit_cifar_lt._metrics import accuracies
 from debiaskit_cifar_lt._models import CifarResNet, ClassPrior, PatchNet, silence_residuals
+from debiaskit_cifar_lt._muon import Muon
 
 
 class CifarExperiment(Experiment[Config]):
@@ -68,6 +69,8 @@ class CifarExperiment(Experiment[Config]):
     def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
         if self.config.optimizer == "adam":
             return super().optimizer(parameters)
+        if self.config.optimizer == "muon":
+            return Muon(parameters, self.config.lr, self.config.weight_decay)
         return torch.optim.SGD(
             parameters,
             self.config.lr,
@@ -80,10 +83,14 @@ class CifarExperiment(Experiment[Config]):
     def batch(self, indices: Tensor, augment: bool) -> Batch:
         indices = indices.to(self.runtime.device)
         pixels, labels = (values[indices] for values in self._train_on_device)
-        if augment and self.config.crop:
-            pixels = crop_and_flip(pixels, self.config.crop)
-        images = self._inputs(pixels)
+        images = self.inputs(pixels, augment)
         return Batch(images, labels, indices, (images,) if self.config.bias else ())
+
+    def inputs(self, pixels: Tensor, augment: bool = False) -> Tensor:
+        """What the networks are shown of these [images, 32, 32, 3] bytes."""
+        if side := self.config.crop:
+            pixels = crop_and_flip(pixels, side) if augment else crop_middle(pixels, side)
+        return normalise(pixels) if self._channels_last else normalise(pixels).contiguous()
 
     def evaluate(self, model: Network, final: bool) -> dict[str, float]:
         metrics = accuracies(self.predict(model), self.splits, self.classes)
@@ -92,16 +99,13 @@ class CifarExperiment(Experiment[Config]):
     def predict(self, model: Network) -> Labels:
         """The likeliest class of each test image."""
         pixels = torch.from_numpy(self.splits.test.pixels).to(self.runtime.device)
-        logits = apply_in_parts(self, lambda part: model(self._inputs(pixels[part])), len(pixels))
+        logits = apply_in_parts(self, lambda part: model(self.inputs(pixels[part])), len(pixels))
         return logits.argmax(1).cpu().numpy()
 
     @cached_property
     def _train_on_device(self) -> tuple[Tensor, Tensor]:
         device = self.runtime.device
         return torch.from_numpy(self.splits.train.pixels).to(device), self.targets.to(device)
-
-    def _inputs(self, pixels: Tensor) -> Tensor:
-        return normalise(pixels) if self._channels_last else normalise(pixels).contiguous()
 
     def _placed(self, network: Network) -> Network:
         if self._channels_last:

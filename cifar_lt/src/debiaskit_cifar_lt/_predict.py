@@ -11,16 +11,15 @@ from debiaskit.harness import Output
 from debiaskit.harness.training import open_run
 from debiaskit.harness.vision import classify_files, find_images, read_image
 from debiaskit_cifar_lt._commands import Predict
-from debiaskit_cifar_lt._data.augment import normalise
 from debiaskit_cifar_lt._data.images import SIDE
 from debiaskit_cifar_lt._task import TASK
 
 
 def predict(asked: Predict) -> Output:
     run = open_run(TASK, asked.run_folder, device=asked.device, precision=asked.precision)
-    return classify_files(run, find_images(asked.images), _read, "class", run.experiment.classes)
 
+    def read(path: Path) -> Tensor:
+        square = ImageOps.fit(read_image(path), (SIDE, SIDE), Image.Resampling.LANCZOS)
+        return run.experiment.inputs(torch.from_numpy(np.array(square))[None])[0]
 
-def _read(path: Path) -> Tensor:
-    square = ImageOps.fit(read_image(path), (SIDE, SIDE), Image.Resampling.LANCZOS)
-    return normalise(torch.from_numpy(np.array(square))[None])[0]
+    return classify_files(run, find_images(asked.images), read, "class", run.experiment.classes)

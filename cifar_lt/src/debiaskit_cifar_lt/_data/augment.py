@@ -25,6 +25,11 @@ def crop_and_flip(pixels: Tensor, side: int) -> Tensor:
     return padded[each, rows[:, :, None], columns[:, None, :]]
 
 
+def crop_middle(pixels: Tensor, side: int) -> Tensor:
+    start = (SIDE - side) // 2
+    return pixels[:, start : start + side, start : start + side]
+
+
 def normalise(pixels: Tensor) -> Tensor:
     """[images, side, side, 3] bytes as [images, 3, side, side] floats, channels last in memory."""
     mean, std = _statistics(pixels.device)
