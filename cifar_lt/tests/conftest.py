@@ -20,8 +20,8 @@ def batch(count, classes, key, seed):
     """Noise whose red plane tells the class."""
     generator = np.random.default_rng(seed)
     labels = generator.permutation(np.arange(count) % classes)
-    rows = generator.integers(256, size=(count, 3072), dtype=np.uint8)
-    rows[:, :1024] = rows[:, :1024] // 16 + (labels * 240 // classes)[:, None]
+    rows = generator.integers(16, size=(count, 3072), dtype=np.uint8)
+    rows[:, :1024] += (labels * 240 // classes).astype(np.uint8)[:, None]
     return pickle.dumps({"data": rows, key: labels.tolist()}, protocol=2)
 
 

@@ -60,7 +60,7 @@ def test_bias_d_is_the_class_prior(data):
 
 
 def test_a_run_learns_and_evaluate_and_predict_agree_with_it(data, succeed):
-    result = succeed(f"{TINY} --imbalance 1 --epoch-steps 40 --lr 0.03 --out run")
+    result = succeed(f"{TINY} --imbalance 1 --epoch-steps 25 --out run")
     assert result["metrics"]["accuracy"] > 25
     assert list(result["breakdowns"]["class"]) == CLASSES["cifar10"]
     assert succeed("evaluate run")["metrics"] == result["metrics"]
