@@ -8,6 +8,7 @@ import torch
 
 from debiaskit.harness._catalogue import load_method, method_files
 from debiaskit.methods import Clock
+from debiaskit.methods._mining import Mining
 from debiaskit.methods.erm import ERM
 
 each_method = pytest.mark.parametrize("method", method_files())
@@ -115,3 +116,18 @@ def test_on_cuda(cli, method, precision):
     assert trained["environment"]["device"] == "cuda"
     on_cpu = cli("evaluate run --device cpu --precision fp32 --json").json()
     assert on_cpu["metrics"] == pytest.approx(trained["metrics"], abs=2)
+
+
+def test_a_margin_mines_fewer_samples_and_only_the_surest(cli, monkeypatch):
+    pools, mine = [], Mining.mine
+
+    def spy(self, trainer):
+        pools.append(mined := mine(self, trainer))
+        return mined
+
+    monkeypatch.setattr(Mining, "mine", spy)
+    for margin in (0, 1):
+        assert cli(f"train --method step-wise --pool-margin {margin}").status == 0
+    usual, strict = pools
+    assert 0 < len(strict.pools.mined) < len(usual.pools.mined)
+    assert torch.equal(strict.in_pool().bool(), usual.doubt > torch.tensor(1.0).sigmoid())

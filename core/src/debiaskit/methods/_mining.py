@@ -34,6 +34,9 @@ class Mining(Method):
     """printed: Eq. 4 as the paper has it, which ranks backwards."""
     pool_size: int | None = None
     """How many samples to mine. None: as many as the model took for their bias class."""
+    pool_margin: float = 0.0
+    """Without --pool-size, count a sample as so taken only where the mean log-odds of its bias
+    class against its own pass this. Raise it where the model also errs on ordinary samples."""
     mining_epochs: int = 5
     """How often the samples are recorded."""
     mining_steps: int | None = None
@@ -51,7 +54,7 @@ class Mining(Method):
         check_range(self, "mining_lr", low=0, above=True)
         check_range(self, "mining_follow", low=0, high=1, above=True)
         check_range(self, "peer_threshold", low=0, high=1)
-        check_range(self, "a1", low=0, high=50)
+        check_range(self, "a1", "pool_margin", low=0, high=50)
         check_range(self, "a2", low=-50, high=80 / self.mining_epochs)
         if self.chi_form == "printed" and self.a2 is None:
             check_range(self, "a1", low=0, high=80 / self.mining_epochs)
@@ -60,7 +63,7 @@ class Mining(Method):
         dynamics = self.record(trainer, trainer.new_model(), with_peer=self.miner == "ecs")
         log_odds = chi_score(dynamics, self.a1)
         log_odds /= sum(math.exp(-self.a1 * (epoch + 1)) for epoch in range(dynamics.epochs))
-        size = self.pool_size or int((log_odds > 0).sum())
+        size = self.pool_size or int((log_odds > self.pool_margin).sum())
         pools = Pools(self._scores(self.miner, dynamics), trainer.targets, size)
         return Mined(pools, log_odds.sigmoid().cpu())
 
