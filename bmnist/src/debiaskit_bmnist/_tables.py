@@ -63,6 +63,12 @@ TABLES = {
         columns=_ACCURACIES,
         published=partial(published, "ggd-1"),
     ),
+    "passes": Table(
+        title="Baselines that need many passes: quick's steps and conflicting digits, fewer others",
+        rows=method_rows(["erm", "lff", "dfa"], limit=12000, rho=0.975, epochs=10),
+        axes=("rho", "epochs"),
+        columns=_ACCURACIES,
+    ),
     "chi2": Table(
         title="The χ²-model and its control, with and without augmentation",
         rows=[
