@@ -126,8 +126,8 @@ def test_a_margin_mines_fewer_samples_and_only_the_surest(cli, monkeypatch):
         return mined
 
     monkeypatch.setattr(Mining, "mine", spy)
-    for margin in (0, 1):
+    for margin in (0, 0.4):
         assert cli(f"train --method step-wise --pool-margin {margin}").status == 0
     usual, strict = pools
     assert 0 < len(strict.pools.mined) < len(usual.pools.mined)
-    assert torch.equal(strict.in_pool().bool(), usual.doubt > torch.tensor(1.0).sigmoid())
+    assert torch.equal(strict.in_pool().bool(), usual.doubt > torch.tensor(0.4).sigmoid())
