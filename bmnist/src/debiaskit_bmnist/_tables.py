@@ -63,9 +63,13 @@ TABLES = {
         columns=_ACCURACIES,
         published=partial(published, "ggd-1"),
     ),
-    "passes": Table(
-        title="Baselines that need many passes: quick's steps and conflicting digits, fewer others",
-        rows=method_rows(["erm", "lff", "dfa"], limit=12000, rho=0.975, epochs=10),
+    "retuned": Table(
+        title="Baselines that fail under quick's recipe, with the cause removed",
+        rows=[
+            # As many steps and conflicting digits as quick has, and five times the passes.
+            *method_rows(["erm", "lff", "dfa"], limit=12000, rho=0.975, epochs=10),
+            Row("ReBias, HSIC × 30", {"method": "rebias", "hsic_weight": 30.0}),
+        ],
         axes=("rho", "epochs"),
         columns=_ACCURACIES,
     ),

@@ -25,12 +25,13 @@ _LONG_TAILS: dict[str, dict[str, Any]] = {
 
 _SHORT = {
     **{"optimizer": "adam", "lr": 2e-3, "weight_decay": 0.0, "crop": 32, "batch_size": 200},
-    **{"bias_epochs": 1, "bandwidth": None},
+    **{"mining_epochs": 2, "mining_steps": 125, "pool_margin": 1.5},
+    **{"bias_epochs": 1, "bandwidth": None, "gce_weight": 1.0},
 }
 _CORRUPTIONS: dict[str, dict[str, Any]] = {
-    "smoke": _SHORT | _SMOKE | {"limit": 200, "rho": 0.8},
-    "quick": _SHORT | {"epochs": 2, "mining_epochs": 2, "mining_steps": 125},
-    "cpu": _SHORT | {"epochs": 8, "mining_epochs": 3},
+    "smoke": _SHORT | _SMOKE | {"limit": 200, "rho": 0.8, "mining_steps": 3, "pool_margin": 0.0},
+    "quick": _SHORT | {"epochs": 2},
+    "cpu": _SHORT | {"epochs": 7},
     # The χ² paper gives no settings; these are LfF's, whose data set this is.
     "paper": {
         **_PAPER,
