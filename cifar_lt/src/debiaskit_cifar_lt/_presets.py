@@ -15,7 +15,7 @@ _PAPER = {"optimizer": "adam", "crop": 32, "zero_residuals": False, "score_every
 _LONG_TAILS: dict[str, dict[str, Any]] = {
     "smoke": _SMOKE | {"limit": 1000, "imbalance": 0.1},
     "quick": {},
-    "cpu": {"model": "resnet32", "epochs": 60, "score_every": 20, "lr": 0.08},
+    "cpu": {"model": "resnet32", "epochs": 40, "score_every": 20, "lr": 0.08},
     "paper": {
         **_PAPER,
         **{"model": "resnet32", "epochs": 250, "batch_size": 128},
