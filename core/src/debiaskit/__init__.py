@@ -9,16 +9,24 @@ from typing import TYPE_CHECKING
 
 from debiaskit._schedule import curriculum
 
-__all__ = ["BiasTable", "GreedyEnsemble", "curriculum", "ggd_loss", "pseudo_labels"]
+__all__ = [
+    "BiasTable",
+    "GreedyEnsemble",
+    "cross_entropy",
+    "curriculum",
+    "ggd_loss",
+    "pseudo_labels",
+]
 
 if TYPE_CHECKING:
     from debiaskit._ensemble import BiasTable, GreedyEnsemble
-    from debiaskit._losses import ggd_loss, pseudo_labels
+    from debiaskit._losses import cross_entropy, ggd_loss, pseudo_labels
 else:
     # Loaded on first use: importing torch takes seconds, which a command's --help must not pay.
     _HOMES = {
         "BiasTable": "_ensemble",
         "GreedyEnsemble": "_ensemble",
+        "cross_entropy": "_losses",
         "ggd_loss": "_losses",
         "pseudo_labels": "_losses",
     }

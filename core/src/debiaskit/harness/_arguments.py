@@ -40,16 +40,16 @@ def parse_run_flags(
         config, rest = parse_known(task.config, arguments, program, about)
     except SystemExit as stop:
         if stop.code == 0:  # --help
-            sys.stdout.write(f"\n{describe_methods()}\n")
+            sys.stdout.write(f"\n{describe_methods(task)}\n")
         raise
     flags = _typed(config, arguments)
     candidates = [config.method] if "method" in flags or not methods else methods
     for name in candidates if rest else ():
-        method, rest = parse_known(load_method(name), rest, program)
+        method, rest = parse_known(load_method(name, task), rest, program)
         flags = _typed(method, [word for word in arguments if word not in rest]) | flags
         arguments = rest
     if rest:
-        raise UserError(_explain(rest[0].partition("=")[0], candidates, program))
+        raise UserError(_explain(task, rest[0].partition("=")[0], candidates, program))
     return flags
 
 
@@ -59,9 +59,9 @@ def _typed(parsed: Any, arguments: Sequence[str]) -> dict[str, Any]:
     return {name: getattr(parsed, name) for name in names}
 
 
-def _explain(word: str, chosen: Sequence[str], program: str) -> str:
+def _explain(task: Task, word: str, chosen: Sequence[str], program: str) -> str:
     field = word.removeprefix("--").replace("-", "_")
-    owners = [name for name in method_files() if field in field_names(load_method(name))]
+    owners = [name for name in method_files(task) if field in field_names(load_method(name, task))]
     if word.startswith("--") and owners:
         return f"{word} belongs to --method {', '.join(owners)}, not to {', '.join(chosen)}"
     return f"{word} is not a flag of this command; see {program} --help"

@@ -11,6 +11,7 @@ import torch
 
 from debiaskit.harness._allocator import keep_freed_memory
 from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._loop import descend
 from debiaskit.harness._progress import progress_bar
 from debiaskit.harness._randomness import BatchOrder
 from debiaskit.harness._session import Session
@@ -42,15 +43,14 @@ def training_step(experiment: Experiment[Any], method: Method) -> Contender:
     runtime, objective = experiment.runtime, rehearsal.objective.train()
     optimizer = experiment.optimizer(objective.parameters())
     order = BatchOrder(len(experiment.targets), experiment.config.batch_size, None, seed=0)
-    numbers = itertools.count()
+    numbers, scaler = itertools.count(), torch.GradScaler(runtime.device.type, enabled=False)
 
     def step() -> None:
-        batch = experiment.batch(order[next(numbers)], augment=True)
+        batch = experiment.batch(order[number := next(numbers)], augment=True)
+        experiment.read_ahead(order[n] for n in itertools.count(number + 1))
         with runtime.autocast():
             loss = objective(batch, Clock(0, 1, 1)).loss
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        descend(loss, optimizer, scaler, experiment.max_grad_norm)
         if runtime.device.type != "cpu":
             torch.accelerator.synchronize()
 

@@ -1,4 +1,4 @@
-"""Finds the methods: every public file in `debiaskit.methods` is one."""
+"""Finds the methods: each public file in `debiaskit.methods`, or in a task's `_methods`, is one."""
 
 import ast
 import difflib
@@ -7,11 +7,13 @@ import itertools
 import textwrap
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from debiaskit._checks import flag
 from debiaskit.harness._errors import UserError
+from debiaskit.harness._task import Task
 
 if TYPE_CHECKING:
     from debiaskit.methods import Method
@@ -19,20 +21,37 @@ if TYPE_CHECKING:
 _FOLDER = Path(__file__).parents[1] / "methods"
 
 
-def method_files() -> dict[str, Path]:
-    paths = sorted(_FOLDER.glob("[!_.]*.py"))
-    return {path.stem.replace("_", "-"): path for path in paths}
+def method_files(task: Task | None = None) -> dict[str, Path]:
+    """Core's methods; for a task, those of them that suit it, and then its own."""
+    files = _files_in(_FOLDER)
+    if task is None:
+        return files
+    if task.core_methods is not None:
+        files = {name: files[name] for name in task.core_methods}
+    package = find_spec(task.package)
+    for folder in (package and package.submodule_search_locations) or ():
+        files |= _files_in(Path(folder, "_methods"))
+    return files
 
 
-def load_method(name: str) -> "type[Method]":
-    files = method_files()
+def _files_in(folder: Path) -> dict[str, Path]:
+    return {path.stem.replace("_", "-"): path for path in sorted(folder.glob("[!_.]*.py"))}
+
+
+def load_method(name: str, task: Task | None = None) -> "type[Method]":
+    files = method_files(task)
     if name not in files:
+        if task and name in method_files():
+            raise UserError(
+                f"--method {name} does not suit {task.name}. Choose from: {', '.join(files)}"
+            )
         hint = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, files, 1))
         raise UserError(f"--method {name} is unknown.{hint} Choose from: {', '.join(files)}")
 
     from debiaskit.methods import Method
 
-    module = import_module(f"debiaskit.methods.{files[name].stem}")
+    of_task = task and files[name].parent != _FOLDER and f"{task.package}._methods"
+    module = import_module(f"{of_task or 'debiaskit.methods'}.{files[name].stem}")
     classes = [cls for _, cls in inspect.getmembers(module, inspect.isclass)]
     own = [cls for cls in classes if issubclass(cls, Method) and cls.__module__ == module.__name__]
     if len(own) != 1:
@@ -40,14 +59,15 @@ def load_method(name: str) -> "type[Method]":
     return own[0]
 
 
-def describe_methods() -> str:
+def describe_methods(task: Task) -> str:
     """Help for every method, read from the source: importing them would load torch."""
-    trees = {path: ast.parse(path.read_bytes()) for path in _FOLDER.glob("*.py")}
+    files = method_files(task)
+    trees = {p: ast.parse(p.read_bytes()) for p in (*_FOLDER.glob("*.py"), *files.values())}
     nodes = (node for tree in trees.values() for node in tree.body)
     classes = {node.name: node for node in nodes if isinstance(node, ast.ClassDef)}
     lines = ["methods, each with its own flags (a preset may change their defaults):"]
     shown_under: dict[str, str] = {}
-    for name, path in method_files().items():
+    for name, path in files.items():
         summary = (ast.get_docstring(trees[path]) or "").partition("\n")[0]
         lines.append(f"  {name:<17} {summary}")
         for node in trees[path].body:

@@ -40,7 +40,7 @@ class _Reproduce:
     """
 
     table: str | None = None
-    """Which table. None: the first."""
+    """Which table. None: the first, or those that the task sets for the preset."""
     seeds: tuple[int, ...] = ()
     """Repeat each row with these seeds. By default, the preset's."""
     jobs: int | None = None
@@ -110,15 +110,13 @@ def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, 
     if verb == "reproduce":
         about = f"{_Reproduce.__doc__}\nTables: {', '.join(task.tables)}."
         plan, rest = parse_known(_Reproduce, arguments, program, about.replace("    ", ""))
-        name = plan.table or next(iter(task.tables))
-        if name not in task.tables:
-            raise UserError(f"--table {name} is unknown; choose from: {', '.join(task.tables)}")
-        methods = list(dict.fromkeys(row.flags["method"] for row in task.tables[name].rows))
-        flags = parse_run_flags(task, rest, program, methods)
+        names = _table_names(task, plan.table, parse_known(task.config, rest, program)[0].preset)
+        methods = (row.flags["method"] for name in names for row in task.tables[name].rows)
+        flags = parse_run_flags(task, rest, program, list(dict.fromkeys(methods)))
         as_json = flags.pop("json", False)
         from debiaskit.harness._reproduce import reproduce
 
-        return reproduce(task, name, flags, plan.seeds, plan.jobs, plan.out), as_json
+        return reproduce(task, names, flags, plan.seeds, plan.jobs, plan.out), as_json
 
     if verb == "results":
         job = parse(_Results, arguments, program)
@@ -127,6 +125,14 @@ def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, 
         return update_results(task, job.folder, job.add, job.check), job.json
 
     raise UserError(f"{verb} is not a verb; choose from: {', '.join(_verbs(task))}")
+
+
+def _table_names(task: Task, asked: str | None, preset: str) -> Sequence[str]:
+    if asked is None:
+        return task.default_tables.get(preset) or [next(iter(task.tables))]
+    if asked not in task.tables:
+        raise UserError(f"--table {asked} is unknown; choose from: {', '.join(task.tables)}")
+    return [asked]
 
 
 def _verbs(task: Task) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """What a task gives the loop: data, networks and metrics."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -19,6 +19,10 @@ class Experiment(ABC, Generic[_C]):
     """A task at given settings. Load data lazily: `predict` needs the networks alone."""
 
     num_classes: int
+    max_grad_norm: float | None = None
+    """The loop clips the gradient of all that it trains to this length."""
+    saved: dict[str, Any] | None = None
+    """Once a finished run is opened, what its `describe_model` gave."""
 
     def __init__(self, config: _C, runtime: Runtime) -> None:
         self.config, self.runtime = config, runtime
@@ -50,6 +54,13 @@ class Experiment(ABC, Generic[_C]):
     @abstractmethod
     def describe_data(self) -> dict[str, Any]:
         """At least `train` and `test` (counts), `fingerprint` and `official`."""
+
+    def describe_model(self) -> dict[str, Any] | None:
+        """What the model needs besides its weights, such as a vocabulary, for model.json."""
+        return None
+
+    def read_ahead(self, upcoming: Iterator[Tensor]) -> None:
+        """A chance to start loading: `upcoming` gives the indices of the next steps' batches."""
 
     def bias_labels(self) -> Tensor:
         """Every training sample's bias attribute, on the CPU."""

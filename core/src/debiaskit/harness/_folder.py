@@ -14,6 +14,7 @@ from debiaskit.harness._settings import Settings, resolve
 from debiaskit.harness._task import Task
 
 CONFIG, METRICS, MODEL, RESULT = "config.json", "metrics.jsonl", "model.safetensors", "result.json"
+MODEL_NOTES = "model.json"
 
 
 def checkpoint_path(folder: Path, stage: str) -> Path:

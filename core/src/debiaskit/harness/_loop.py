@@ -64,12 +64,10 @@ def run_stage(
 
             objective.train()
             batch = experiment.batch(plan.order[clock.step], plan.augment)
+            experiment.read_ahead(plan.order[n] for n in range(clock.step + 1, int(last_step)))
             with runtime.autocast():
                 loss, logits = objective(batch, clock)
-            optimizer.zero_grad()
-            scaler.scale(loss).backward()
-            scaler.step(optimizer)
-            scaler.update()
+            descend(loss, optimizer, scaler, experiment.max_grad_norm)
 
             journal.step += 1
             unread.append({"loss": loss.detach(), **experiment.observe(batch, logits.detach())})
@@ -91,6 +89,19 @@ def run_stage(
                 if interrupted.is_set():
                     raise KeyboardInterrupt
     return journal
+
+
+def descend(
+    loss: Tensor, optimizer: torch.optim.Optimizer, scaler: torch.GradScaler, max_norm: float | None
+) -> None:
+    optimizer.zero_grad()
+    scaler.scale(loss).backward()
+    if max_norm:
+        scaler.unscale_(optimizer)
+        trained = [weights for group in optimizer.param_groups for weights in group["params"]]
+        torch.nn.utils.clip_grad_norm_(trained, max_norm)
+    scaler.step(optimizer)
+    scaler.update()
 
 
 def _read_values(unread: list[dict[str, Tensor]], journal: Journal, plan: Plan) -> None:

@@ -81,7 +81,9 @@ def _section(task: Task, name: str, table: Table, found: _Found) -> str:
 
     headings, *rows = grid(task, table, lines)
     headings += ["preset", "data", "hardware", "command"]
-    for cells, line in zip(rows, lines, strict=True):
+    for cells in rows[len(lines) :]:  # the quoted ones
+        cells += [""] * (len(headings) - len(cells))
+    for cells, line in zip(rows, lines, strict=False):
         preset = line.settings.config.preset
         command = shlex.join(["train", *as_arguments({"preset": preset, **line.row.flags})])
         cells += [

@@ -30,6 +30,9 @@ _LABELS = {
     "chi-pattern-p": "χ-pattern + p",
     "chi2-control": "χ² control",
     "chi2": "χ²",
+    "sum-dq": "SUM-DQ",
+    "lmh-rubi": "LMH+RUBi",
+    "cf-vqa": "CF-VQA",
 }
 
 

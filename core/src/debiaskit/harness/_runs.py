@@ -14,10 +14,11 @@ from debiaskit.harness._checkpoint import load_model, read_tensors, save_model, 
 from debiaskit.harness._environment import describe_environment
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._experiment import Experiment
-from debiaskit.harness._files import FORMAT, write_json
+from debiaskit.harness._files import FORMAT, read_json, write_json
 from debiaskit.harness._folder import (
     METRICS,
     MODEL,
+    MODEL_NOTES,
     RESULT,
     checkpoint_path,
     claim,
@@ -87,6 +88,9 @@ def train(settings: Settings) -> Output:
         result = _result(settings, session, _score(experiment, model))
         result |= {"data": data, "environment": environment}
         save_model(folder / MODEL, model)
+        if notes := experiment.describe_model():
+            write_json(folder / MODEL_NOTES, {"format": FORMAT, **notes})
+        (folder / METRICS).touch()  # a method may have no epochs
         write_json(folder / RESULT, result)
     return _report(result)
 
@@ -110,6 +114,8 @@ def open_run(
     runtime = Runtime.choose(device, precision, plain or (config.plain and precision == "fp32"))
     runtime.activate()
     experiment = _experiment(replace(settings, config=replace(config, data=data)), runtime)
+    if type(experiment).describe_model is not Experiment.describe_model:
+        experiment.saved = read_json(folder / MODEL_NOTES)
     model = settings.method.build(experiment.new_model, experiment.num_classes).to(runtime.device)
     load_model(folder / MODEL, model)
     return FinishedRun(folder, result, experiment, model.eval())

@@ -36,7 +36,8 @@ class Session:
         model = self._method.build(self.new_model, self.num_classes)
         model.to(self._experiment.runtime.device)
         if self._experiment.config.compile:
-            model.embed = torch.compile(model.embed)  # type: ignore[method-assign]
+            body = "embed" if type(model).parts is Network.parts else "parts"
+            setattr(model, body, torch.compile(getattr(model, body)))
         self._method.train(model, self)
         return model.eval()
 

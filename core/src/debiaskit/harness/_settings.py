@@ -66,7 +66,7 @@ def resolve(task: Task, flags: Flags) -> Settings:
     """Layer `flags` over the preset and that over the defaults, and check the outcome."""
     values = {**task.preset_settings(flags), **flags}
     name = values.get("method", task.config.method)
-    method_class = load_method(name)
+    method_class = load_method(name, task)
     of_config, of_method = field_names(task.config), field_names(method_class)
     if shared := of_config & of_method:
         raise UserError(f"the method {name} redefines {flag(min(shared))}; rename its field")

@@ -26,7 +26,7 @@ def choose_rows(task: Task, table: Table, flags: Flags) -> list[tuple[Row, Flags
     picking = {name for row in table.rows for name in row.flags} & flags.keys()
     chosen: list[tuple[Row, Flags]] = []
     for row in table.rows:
-        method = load_method(row.flags["method"])
+        method = load_method(row.flags["method"], task)
         taken = field_names(task.config) | field_names(method)
         if not method.uses_bias_models:
             taken.remove("bias")
@@ -51,7 +51,9 @@ def choose_rows(task: Task, table: Table, flags: Flags) -> list[tuple[Row, Flags
 def grid(task: Task, table: Table, lines: Sequence[Line]) -> list[list[str]]:
     """The headings, and then a list of cells for each line."""
     published = [table.published(line.row, line.settings.record()) for line in lines]
-    compared = {heading for figures in published for heading in figures}
+    # Other systems' figures belong only beside the paper's experiment.
+    quoted = table.quoted if any(published) else {}
+    compared = {heading for figures in (*published, *quoted.values()) for heading in figures}
     columns = list(table.columns)
     if any(result.get("oracle") for line in lines for result in line.results):
         columns.append(Column("oracle", f"oracle.{task.headline}"))
@@ -74,6 +76,13 @@ def grid(task: Task, table: Table, lines: Sequence[Line]) -> list[list[str]]:
         minutes = [result["seconds"] / 60 for result in line.results]
         row += [str(len(minutes)), f"{statistics.mean(minutes):.1f}"] if minutes else ["", ""]
         cells.append(row)
+    for label, figures in quoted.items():
+        row = [label, *[""] * len(table.axes), ""]
+        for place, column in enumerate(columns):
+            row.append("" if place else "quoted")
+            if column.heading in compared:
+                row.append(figures.get(column.heading, ""))
+        cells.append([*row, "", ""])
     return cells
 
 

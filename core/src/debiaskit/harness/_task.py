@@ -39,6 +39,8 @@ class Table:
     """Settings that get a column of their own."""
     published: Callable[[Row, Flags], Mapping[str, str]] = lambda row, settings: {}
     """The paper's figures by column heading, for a row with these settings."""
+    quoted: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Systems that we do not run: each label's published figures, by column heading."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,12 @@ class Task:
     """How many seeds `reproduce` runs for a preset, if more than one."""
     commands: Mapping[str, type[Command]] = field(default_factory=dict)
     """Its own verbs."""
+    core_methods: Sequence[str] | None = None
+    """Those of core's methods that suit it. None: all. Files in its `_methods` add to them."""
+    default_tables: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """What `reproduce` runs for a preset, if not the first table."""
+    prepare: Callable[[Sequence[Any]], None] = lambda configs: None
+    """Readies the data of all these runs, before `reproduce` starts any of them."""
 
     @property
     def package(self) -> str:

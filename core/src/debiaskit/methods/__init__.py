@@ -6,6 +6,7 @@ The names below are all that a method knows of the loop and the task that it run
 
 from debiaskit.methods._contract import (
     Batch,
+    Branch,
     Clock,
     Method,
     Network,
@@ -18,6 +19,7 @@ from debiaskit.methods._contract import (
 
 __all__ = [
     "Batch",
+    "Branch",
     "Clock",
     "Method",
     "Network",

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from debiaskit._losses import Link, cross_entropy
+
 Sampler = Callable[[int, torch.Generator], Tensor]
 """Draws the training-set indices of one batch of about the given size."""
 
@@ -18,12 +20,24 @@ class Network(nn.Module):
 
     fc: nn.Module
     width: int
+    link: Link = "softmax"
+    """How its logits become probabilities: with "sigmoid", losses are binary cross-entropies."""
 
     def embed(self, inputs: Any) -> Tensor:
         raise NotImplementedError
 
+    def parts(self, inputs: Any) -> dict[str, Tensor]:
+        """What one pass computes, by name: "features" is `embed`'s. A `Branch` can read any."""
+        return {"features": self.embed(inputs)}
+
     def forward(self, inputs: Any) -> Tensor:
         return self.fc(self.embed(inputs))
+
+
+class Branch(NamedTuple):
+    """As a bias input, stands for this part of the base model's pass, detached."""
+
+    part: str
 
 
 class Batch(NamedTuple):
@@ -33,6 +47,12 @@ class Batch(NamedTuple):
     targets: Tensor
     indices: Tensor
     bias_inputs: tuple[Any, ...] = ()
+
+    def through(self, model: Network) -> tuple[Tensor, "Batch"]:
+        """The model's features, and this batch with every `Branch` filled in from that pass."""
+        parts = model.parts(self.inputs)
+        filled = (parts[x.part].detach() if isinstance(x, Branch) else x for x in self.bias_inputs)
+        return parts["features"], self._replace(bias_inputs=tuple(filled))
 
 
 class Clock(NamedTuple):
@@ -85,6 +105,8 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
         logits = self.model(batch.inputs)
+        if batch.targets.is_floating_point():
+            return Step(cross_entropy(logits, batch.targets, link=self.model.link), logits)
         return Step(F.cross_entropy(logits.float(), batch.targets), logits)
 
     def end_epoch(self, trainer: "Trainer", epoch: int) -> None:

@@ -12,11 +12,13 @@ class GreedyObjective(Objective):
         model: Network,
         ensemble: GreedyEnsemble,
         strength: Callable[[Clock], float] = lambda clock: 1.0,
+        bias_strength: float | None = None,
     ) -> None:
         super().__init__(model)
-        self.ensemble, self.strength = ensemble, strength
+        self.ensemble, self.strength, self.bias_strength = ensemble, strength, bias_strength
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
-        logits, strength = self.model(batch.inputs), self.strength(clock)
-        loss = self.ensemble(logits, batch.targets, *batch.bias_inputs, strength=strength)
-        return Step(loss, logits)
+        features, batch = batch.through(self.model)
+        logits = self.model.fc(features)
+        strengths = {"strength": self.strength(clock), "bias_strength": self.bias_strength}
+        return Step(self.ensemble(logits, batch.targets, *batch.bias_inputs, **strengths), logits)

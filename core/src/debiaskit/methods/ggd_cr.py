@@ -24,9 +24,11 @@ class CurriculumRegularisation(Method):
     """What t counts."""
     strength_from: Literal[0, 1] = 1
     """The first t. From 1, training ends at λ = 1."""
+    bias_strength: float | None = None
+    """λ for a bias model that follows another. None: the same λ. 0: it fits the plain labels."""
 
     def check(self) -> None:
-        check_range(self, "strength", "strength_start", low=0, high=1)
+        check_range(self, "strength", "strength_start", "bias_strength", low=0, high=1)
 
     def strength_at(self, clock: Clock) -> float:
         if self.schedule == "constant":
@@ -37,5 +39,5 @@ class CurriculumRegularisation(Method):
         return curriculum(now, total, start=self.strength_start, cap=self.strength)
 
     def train(self, model: Network, trainer: Trainer) -> None:
-        ensemble = GreedyEnsemble(trainer.new_bias_models(), "cr")
-        trainer.fit(GreedyObjective(model, ensemble, self.strength_at))
+        ensemble = GreedyEnsemble(trainer.new_bias_models(), "cr", model.link)
+        trainer.fit(GreedyObjective(model, ensemble, self.strength_at, self.bias_strength))

@@ -9,4 +9,5 @@ class GradientSupervision(Method):
     uses_bias_models = True
 
     def train(self, model: Network, trainer: Trainer) -> None:
-        trainer.fit(GreedyObjective(model, GreedyEnsemble(trainer.new_bias_models(), "gs")))
+        ensemble = GreedyEnsemble(trainer.new_bias_models(), "gs", model.link)
+        trainer.fit(GreedyObjective(model, ensemble))

@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from debiaskit._checks import check_range
+from debiaskit._losses import cross_entropy
 from debiaskit._precision import full_precision
 from debiaskit.methods import Batch, Clock, Method, Network, Objective, Stage, Step, Trainer
 from debiaskit.methods._bias_models import SummedBiasModels
 
-__all__ = ["learned_mixin_loss"]
+__all__ = ["BinaryMixin", "binary_mixin_loss", "learned_mixin_loss"]
 
 
 @full_precision
@@ -28,12 +29,46 @@ def learned_mixin_loss(
     return F.cross_entropy(logits + trusted, targets) + entropy_weight * entropy
 
 
+@full_precision
+def binary_mixin_loss(
+    logits: Tensor,
+    bias_probs: Tensor,
+    gate: Tensor,
+    smoothing: Tensor,
+    targets: Tensor,
+    entropy_weight: float = 0.0,
+) -> Tensor:
+    """The form for soft labels: BCE(f + m, y) + w·(the mean Bernoulli entropy of σ(m)).
+
+    m = softplus(gate)·log((b + e) / (1 − b + e)), where e = σ(smoothing) keeps it finite.
+    """
+    floor = smoothing.sigmoid()
+    odds = (bias_probs + floor).log() - (1 - bias_probs + floor).log()
+    trusted = F.softplus(gate).view(-1, 1) * odds
+    entropy = F.softplus(trusted) - trusted * trusted.sigmoid()
+    fit = cross_entropy(logits + trusted, targets, link="sigmoid")
+    return fit + entropy_weight * entropy.mean()
+
+
+class BinaryMixin(nn.Module):
+    """`binary_mixin_loss` with its learned gate and smoothing, for features of this width."""
+
+    def __init__(self, width: int, entropy_weight: float) -> None:
+        super().__init__()
+        self.gate, self.smoothing = nn.Linear(width, 1), nn.Parameter(torch.tensor(-1.0))
+        self.entropy_weight = entropy_weight
+
+    def forward(self, logits: Tensor, features: Tensor, prior: Tensor, targets: Tensor) -> Tensor:
+        gate = self.gate(features)
+        return binary_mixin_loss(logits, prior, gate, self.smoothing, targets, self.entropy_weight)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LearnedMixin(Method):
     uses_bias_models = True
 
     bias_epochs: int = 5
-    """How long the bias model trains before it is fixed."""
+    """How long the bias model trains before it is fixed, unless it is a table of priors."""
 
     def check(self) -> None:
         check_range(self, "bias_epochs", low=1)
@@ -43,6 +78,9 @@ class LearnedMixin(Method):
 
     def _train(self, model: Network, trainer: Trainer, entropy_weight: float) -> None:
         bias_models = trainer.new_bias_models()
+        if model.link == "sigmoid":
+            (table,) = bias_models
+            return trainer.fit(_MixedWithPrior(model, table, entropy_weight))
         alone = _BiasAlone(bias_models)
         trainer.fit(alone, stage=Stage(name="bias", epochs=self.bias_epochs))
         trainer.fit(_Mixed(model, alone.bias.requires_grad_(False), entropy_weight))
@@ -71,3 +109,14 @@ class _Mixed(Objective):
         logits, gate = self.model.fc(features), self.gate(features)
         loss = learned_mixin_loss(logits, bias_logits, gate, batch.targets, self.entropy_weight)
         return Step(loss, logits)
+
+
+class _MixedWithPrior(Objective):
+    def __init__(self, model: Network, table: Network, entropy_weight: float) -> None:
+        super().__init__(model)
+        self.table, self.mixin = table, BinaryMixin(model.width, entropy_weight)
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        features = self.model.embed(batch.inputs)
+        logits, prior = self.model.fc(features), self.table(*batch.bias_inputs)
+        return Step(self.mixin(logits, features, prior, batch.targets), logits)

@@ -1,0 +1,20 @@
+"""Checks the disk before work that would fill it."""
+
+import shutil
+from pathlib import Path
+
+from debiaskit.harness._errors import UserError
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def require_space(folder: Path, size: float, purpose: str) -> None:
+    """Refuse unless the disk of `folder`, which need not exist yet, has `size` bytes free."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if (free := shutil.disk_usage(nearest).free) < size:
+        raise UserError(
+            f"{purpose} needs {gigabytes(size)} in {folder}, which has {gigabytes(free)} free; "
+            "make room, or point --data at a larger disk"
+        )

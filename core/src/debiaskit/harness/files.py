@@ -1,0 +1,24 @@
+"""Large downloads, users' JSON files, and safe writing. This part imports no torch."""
+
+from debiaskit.harness._archives import RemoteZip, fetch_zip
+from debiaskit.harness._download import writable_place
+from debiaskit.harness._files import read_json, replacing, write_json
+from debiaskit.harness._progress import progress_bar
+from debiaskit.harness._sources import Source, find_source, open_source, read_user_json
+from debiaskit.harness._space import gigabytes, require_space
+
+__all__ = [
+    "RemoteZip",
+    "Source",
+    "fetch_zip",
+    "find_source",
+    "gigabytes",
+    "open_source",
+    "progress_bar",
+    "read_json",
+    "read_user_json",
+    "replacing",
+    "require_space",
+    "writable_place",
+    "write_json",
+]

@@ -1,0 +1,142 @@
+"""Streams region features into a store. Shards appear whole, so a killed job loses at most one."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+import torch
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._files import FORMAT, read_json, replacing, write_json
+from debiaskit.harness._output import log
+from debiaskit.harness._progress import progress_bar
+from debiaskit.harness._sources import Source, open_source
+from debiaskit.harness._space import gigabytes, require_space
+from debiaskit.harness.regions._store import INDEX, RegionStore, open_shard
+
+_SHARD_BYTES = 256 << 20
+_SHARDS = "[0-9a-f]" * 16 + "-" + "[0-9]" * 5 + ".h5"
+
+
+class Regions(NamedTuple):
+    """One image: [regions, width] features, and their [regions, 4] boxes in pixels."""
+
+    image: str
+    features: NDArray[Any]
+    boxes: NDArray[Any]
+
+
+class RegionSource(NamedTuple):
+    """Something to convert. `key` is 16 hexadecimal digits that change when it does."""
+
+    name: str
+    key: str
+    numbers: float
+    """About how many numbers its features have in all."""
+    read: Callable[[int], Iterator[Regions]]
+    """Gives its images in a fixed order, but for so many at the start."""
+
+
+def source_key(source: Source) -> str:
+    """A digest of a file's size and first megabyte: the same for a copy, zipped or not."""
+    with open_source(source) as file:
+        return hashlib.sha256(b"%d %b" % (source.size, file.read(1 << 20))).hexdigest()[:16]
+
+
+def convert(
+    folder: Path, sources: Sequence[RegionSource], about: Mapping[str, Any] | None = None
+) -> RegionStore:
+    """Add to the store in `folder` those sources that it lacks. One replaces its namesake.
+
+    `about` says how the features were made; a store never mixes two kinds.
+    """
+    about = dict(about or {})
+    if _lacking(_index(folder, about), sources):
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            index = _index(folder, about)
+            for source in _lacking(index, sources):
+                shards = _write_shards(folder, source, index)
+                entry = {"name": source.name, "key": source.key, "shards": shards}
+                others = [old for old in index["sources"] if old["name"] != source.name]
+                index["sources"] = [*others, entry]
+            write_json(folder / INDEX, index)
+            listed = {name for entry in index["sources"] for name in entry["shards"]}
+            for stale in (path for path in folder.glob(_SHARDS) if path.name not in listed):
+                stale.unlink()
+    return RegionStore(folder)
+
+
+def _index(folder: Path, about: dict[str, Any]) -> dict[str, Any]:
+    if not RegionStore.exists(folder):
+        return {"format": FORMAT, "width": None, "about": about, "sources": []}
+    index = read_json(folder / INDEX, "sources", "width", "about")
+    if index["about"] != about:
+        raise UserError(f"{folder} holds features that were made otherwise; name another folder")
+    return index
+
+
+def _lacking(index: Mapping[str, Any], sources: Sequence[RegionSource]) -> list[RegionSource]:
+    known = {entry["key"] for entry in index["sources"]}
+    return list({source.key: source for source in sources if source.key not in known}.values())
+
+
+def _write_shards(folder: Path, source: RegionSource, index: dict[str, Any]) -> list[str]:
+    """Go on after the shards that are there, and return the names of them all."""
+    paths = (folder / f"{source.key}-{number:05}.h5" for number in itertools.count())
+    names, images, numbers = [], 0, 0
+    while (path := next(paths)).exists():
+        with open_shard(path) as shard:
+            images, numbers = images + len(shard["images"]), numbers + shard["features"].size
+            index["width"] = shard["features"].shape[1]
+        names.append(path.name)
+    require_space(folder, 2 * (source.numbers - numbers), f"converting {source.name}")
+    resumed = f", after its first {images} images" if images else ""
+    log(f"storing {source.name} in {folder} (about {gigabytes(2 * source.numbers)}){resumed}")
+
+    rows = (_halved(row, source.name, index) for row in source.read(images))
+    with progress_bar(source.name, int(source.numbers), numbers) as show_progress:
+        for first in rows:
+            held, full = [first], numbers + _SHARD_BYTES // 2
+            numbers += first.features.size
+            while numbers < full and (row := next(rows, None)):
+                held.append(row)
+                show_progress(numbers := numbers + row.features.size)
+            _write_shard(path, held)
+            names.append(path.name)
+            path = next(paths)
+    if not names:
+        raise UserError(f"{source.name} holds no images; fetch it again")
+    return names
+
+
+def _halved(row: Regions, name: str, index: dict[str, Any]) -> Regions:
+    # torch converts to float16 many times faster than NumPy.
+    features = torch.from_numpy(np.array(row.features, np.float32)).half().numpy()
+    index["width"] = index["width"] or features.shape[1]
+    if features.shape[1] != index["width"] or not len(features):
+        raise UserError(
+            f"{name}: image {row.image} has {len(features)} regions of {features.shape[1]} "
+            f"numbers, but the store takes one or more regions of {index['width']}"
+        )
+    if not np.abs(row.features).max() <= np.finfo(np.float16).max:
+        raise UserError(f"{name}: image {row.image} has features that are NaN or above 65,504")
+    return row._replace(features=features)
+
+
+def _write_shard(path: Path, rows: Sequence[Regions]) -> None:
+    counts = np.array([len(row.features) for row in rows], np.int64)
+    with replacing(path) as scratch, h5py.File(scratch, "w", locking=False) as shard:
+        shard.create_dataset("images", data=[row.image for row in rows], dtype=h5py.string_dtype())
+        shard["counts"] = counts
+        shard["boxes"] = np.concatenate([row.boxes for row in rows], dtype=np.float32)
+        shape = (counts.sum(), rows[0].features.shape[1])
+        features = shard.create_dataset("features", shape, np.float16)
+        for row, end in zip(rows, counts.cumsum(), strict=True):
+            features[end - len(row.features) : end] = row.features
