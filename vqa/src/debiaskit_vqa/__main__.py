@@ -1,0 +1,14 @@
+"""The `debiaskit-vqa` command."""
+
+import sys
+
+from debiaskit import harness
+from debiaskit_vqa._task import TASK
+
+
+def main() -> int:
+    return harness.main(TASK)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

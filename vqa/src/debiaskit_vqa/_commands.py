@@ -1,0 +1,179 @@
+"""The verbs that are particular to VQA. torch is imported only once one of them needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from debiaskit import harness
+from debiaskit.harness import Output, UserError
+from debiaskit_vqa._config import Config, Dataset
+from debiaskit_vqa._presets import preset_settings
+
+_FILE, _DIR = tyro.conf.arg(metavar="FILE"), tyro.conf.arg(metavar="DIR")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepare(harness.Command):
+    """Download or find the data, and convert its region features. Safe to repeat."""
+
+    preset: Literal["smoke", "quick", "cpu", "paper"] = "quick"
+    """Prepare what this preset needs."""
+    dataset: Dataset | None = None
+    """None: the preset's."""
+    convert: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="FILE ...")] = ()
+    """Only convert these region features: TSV files, zips of them, or HDF5 files."""
+    features: Annotated[str | None, _DIR] = None
+    """The store to use, or to convert into. None: DATA/vqa_v2/regions."""
+    glove: str | None = None
+    """Word vectors, such as 6B.300d. None: the preset's."""
+    noise: float | None = None
+    """easy-vqa: σ of the pixel noise. None: 0.8."""
+    data_seed: int = 0
+    """Seeds our re-splits and the noise."""
+    data: harness.DataDir = None
+
+    def run(self) -> Output:
+        from debiaskit_vqa._data import features, splits
+
+        if self.convert:
+            folder = Path(self.features or features.usual_store(harness.data_dir(self.data)))
+            store = features.convert_files(self.convert, folder)
+            about = {"features": str(folder), "images": len(store)}
+            return Output(f"{folder} holds the regions of {len(store)} images", about)
+        typed = {k: v for k, v in vars(self).items() if v is not None and k != "convert"}
+        config = Config(**preset_settings(typed) | typed)
+        try:
+            config.check()
+        except ValueError as error:
+            raise UserError(str(error)) from None
+        about = splits.load_splits(config).description
+        return Output(
+            f"{config.dataset} is ready: {about['train']} training and {about['test']} test "
+            f"questions, {'from' if about['official'] else 'not'} the official release",
+            {"dataset": config.dataset, **about},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extract(harness.Command):
+    """Make region features from your images: the cells of a pretrained network's map.
+
+    Train on them with --features DIR. The same command again goes on where it ended.
+    """
+
+    images: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="FOLDER ...")]
+    """Folders of images. A file's name is its image id: 42.jpg, COCO_val2014_000000000042.jpg."""
+    out: Annotated[Path, _DIR]
+    """The store to write."""
+    backbone: str = "resnet50.a1_in1k"
+    """A timm model, local-dir:FOLDER for one on disk, or pixels for none."""
+    stage: int = -1
+    """Which of its maps to take; -1 is the last."""
+    size: int = 384
+    """Images are stretched to a square of this side."""
+    grid: int = 6
+    """The map is averaged over grid × grid cells."""
+    device: harness.Device = "auto"
+    precision: harness.Precision = "auto"
+
+    def run(self) -> Output:
+        if not self.images:
+            raise UserError("name at least one folder of images")
+        if not 1 <= self.grid <= self.size:
+            raise UserError(f"--grid must be from 1 to --size, got {self.grid} and {self.size}")
+        from debiaskit.harness.training import Runtime
+        from debiaskit_vqa._data.extraction import Recipe, extract
+
+        recipe = Recipe(self.backbone, self.stage, self.size, self.grid)
+        store = extract(self.images, self.out, recipe, Runtime.choose(self.device, self.precision))
+        return Output(
+            f"{self.out} holds {self.grid**2} regions of {store.width} numbers for each of "
+            f"{len(store)} images",
+            {"features": str(self.out), "images": len(store), "width": store.width},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(harness.Command):
+    """The official accuracy of a results file, by the current scorer and by that of 2016."""
+
+    gold: Annotated[Path, _FILE]
+    """The annotations, in VQA v2's or VQA-CP's format."""
+    predictions: Annotated[Path, _FILE]
+    """A JSON list of {question_id, answer}, one for each annotated question."""
+
+    def run(self) -> Output:
+        from debiaskit_vqa._scoring.report import score_files
+
+        return score_files(self.gold, self.predictions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(harness.PredictCommand):
+    """Write the official results file (--out), or answer one --question about one image."""
+
+    question: str | None = None
+    """A question about --image or --image-id."""
+    image: Annotated[Path | None, _FILE] = None
+    """Your picture, for a run whose features extract made."""
+    image_id: str | None = None
+    """An image of the run's features."""
+    out: Annotated[Path | None, _FILE] = None
+    """The results file to write."""
+    questions: Annotated[Path | None, _FILE] = None
+    """The questions that it answers. None: the run's test set."""
+    features: Annotated[Path | None, _DIR] = None
+    """The store for --questions or --image-id. None: the run's."""
+    data: harness.DataDir = None
+
+    def run(self) -> Output:
+        pictures = (self.image is not None) + (self.image_id is not None)
+        one = self.question is not None and pictures == 1 and not (self.out or self.questions)
+        if not one and not (self.out and self.question is None and not pictures):
+            raise UserError(
+                "give either --out FILE, or --question TEXT with one of --image and --image-id"
+            )
+        from debiaskit_vqa._predict import predict
+
+        return predict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures(harness.FiguresCommand):
+    """Draw each question type's answers, and where each run looks, as PNG."""
+
+    only: tuple[Literal["answers", "attention"], ...] = ()
+    """Draw just these."""
+    question_types: tuple[str, ...] = ()
+    """answers: the types to show. By default, the commonest."""
+    question_ids: tuple[int, ...] = ()
+    """attention: the test questions to show. By default, a draw from those the runs differ on."""
+    images: Annotated[Path | None, _DIR] = None
+    """attention: where the pictures are. None: easy-vqa's own, or else none."""
+
+    def run(self) -> Output:
+        from debiaskit_vqa._figures import draw_all
+
+        return draw_all(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bench(harness.BenchCommand):
+    """Time an UpDn step of GGD_cr dq against plain fp32 with two forward passes."""
+
+    rounds: int = 3
+    """How often each path takes its turn."""
+    batch_size: int = 512
+    """Samples in a step."""
+    width: int = 1024
+    """The model's hidden size. Regions have twice as many numbers."""
+
+    def run(self) -> Output:
+        self.check()
+        if self.width < 1:
+            raise UserError("--width must be at least 1")
+        from debiaskit_vqa._bench import bench
+
+        return bench(self)

@@ -1,0 +1,83 @@
+"""A run's settings. The defaults are the quick preset."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from debiaskit import harness
+
+Dataset = Literal["easy-vqa", "vqa-cp-v2", "vqa-v2", "vqa-v2-resplit"]
+GGD = ("ggd-gs", "ggd-cr")
+BIASES = {
+    **dict.fromkeys(GGD, ("dq", "d", "q", "se", "dse")),
+    "rubi": ("q", "se"),
+    "cf-vqa": ("q",),
+    **dict.fromkeys(("learned-mixin", "learned-mixin-h", "blind"), ("d",)),
+    **dict.fromkeys(("sum-dq", "lmh-rubi"), ("dq",)),
+}
+"""The bias models that each method takes, its default first."""
+ONLY_LOSS = {
+    **dict.fromkeys(("learned-mixin", "learned-mixin-h", "lmh-rubi"), "bce"),
+    "cf-vqa": "ce",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(harness.Config):
+    dataset: Dataset = "easy-vqa"
+    """easy-vqa: shapes, re-split by us. vqa-v2-resplit: our changing-priors split of VQA v2."""
+    bias: str | None = None
+    """d: the question type's prior. q: a branch on the question. se: one on the joint features.
+    dq, dse: d, and then that branch. None: the method's usual one."""
+    model: Literal["updn", "ban", "smrl"] = "updn"
+    """The base model."""
+    width: int = 256
+    """Its hidden size; the paper's is 1024."""
+    loss: Literal["ce", "bce"] = "ce"
+    """Cross-entropy of a softmax, or binary cross-entropy of sigmoids."""
+    glove: str | None = None
+    """Start from these word vectors, such as 6B.300d. None: from 300 random numbers."""
+    answers: str | None = None
+    """A JSON list of the answers to choose among. None: the training set's common ones."""
+    min_count: int = 9
+    """A common answer is the majority's for at least so many training questions."""
+    features: str | None = None
+    """A folder of region features that extract or prepare wrote. None: the data set's own."""
+    regions: int = 36
+    """Use at most so many regions of an image."""
+    noise: float = 0.8
+    """easy-vqa: σ of the pixel noise, where pixels run from 0 to 1."""
+    backbone: str = "resnet18.a1_in1k"
+    """easy-vqa: the timm model that makes its features, or pixels for none."""
+    limit: int | None = None
+    """easy-vqa: use only so many training images, and a quarter as many to test."""
+    data_seed: int = 0
+    """Seeds our re-splits, the noise and the validation split."""
+    validation: int = 0
+    """Hold out so many training images, and score on their questions instead."""
+    epochs: int = 10
+    """Epochs to train for."""
+    lr: float = 2e-3
+    """Adamax's learning rate."""
+    clip: float = 0.25
+    """The gradient's greatest length. 0: any."""
+
+    @property
+    def word_width(self) -> int:
+        return int(self.glove.rpartition(".")[2][:-1]) if self.glove else 300
+
+    def check(self) -> None:
+        super().check()
+        harness.check_range(self, "width", "min_count", "regions", low=1)
+        harness.check_range(self, "noise", "validation", "clip", low=0)
+        harness.check_range(self, "limit", low=20)
+        harness.check_range(self, "data_seed", low=0, high=2**32 - 1)
+        if self.glove and not re.fullmatch(r"[\w.]+\.[1-9]\d*d", self.glove):
+            raise ValueError(f"--glove names a release and a width, as 6B.300d; got {self.glove}")
+        if self.bias and self.bias not in (taken := BIASES.get(self.method, (self.bias,))):
+            raise ValueError(f"--method {self.method} takes --bias {' or '.join(taken)}")
+        if self.loss != (needed := ONLY_LOSS.get(self.method, self.loss)):
+            raise ValueError(f"--method {self.method} is defined for --loss {needed} only")
+        for name in ("noise", "backbone", "limit"):
+            if self.dataset != "easy-vqa" and getattr(self, name) != getattr(Config, name):
+                raise ValueError(f"--{name} is for --dataset easy-vqa, not {self.dataset}")

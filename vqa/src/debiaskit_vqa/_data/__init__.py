@@ -1,0 +1,1 @@
+"""Questions, answers and region features, from their files to tensors."""

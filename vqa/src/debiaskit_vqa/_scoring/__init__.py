@@ -1,0 +1,1 @@
+"""The benchmark's metrics. None of them needs torch."""

@@ -1,0 +1,97 @@
+"""The tables that `reproduce` trains."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from debiaskit.harness import Column, Row, Table, method_rows, published_figures
+from debiaskit_vqa._config import GGD
+
+_BY_TYPE = [Column(name, f"metrics.{name}") for name in ("accuracy", "yes/no", "number", "other")]
+_CGR, _CGW, _CGD = (Column(name.upper(), f"metrics.{name}") for name in ("cgr", "cgw", "cgd"))
+_SHIFT = (
+    Column("out of distribution", "metrics.accuracy"),
+    Column("in distribution", "metrics.in_distribution"),
+)
+_BLIND = Row("blind, inverted prior", {"method": "blind"})
+_PUBLISHED = published_figures("debiaskit_vqa")
+
+
+def _published(table: str, row: Row, settings: Mapping[str, Any]) -> Mapping[str, str]:
+    """What the paper prints for this run; nothing for a smaller model, or for other data."""
+    name = f"{row.label} / {settings['model']}"
+    return (
+        _PUBLISHED.get((table, name, settings["dataset"]), {}) if settings["width"] == 1024 else {}
+    )
+
+
+def _papers_table(
+    number: int, rows: Sequence[Row], columns: Sequence[Column], about: str, on_v2: bool = False
+) -> Table:
+    dataset = "vqa-v2" if on_v2 else "vqa-cp-v2"
+    fixed = {"dataset": dataset} if on_v2 else {}  # else the preset's, so that quick can run them
+    return Table(
+        title=f"GGD, Table {number}: {about}",
+        rows=[Row(row.label, {**row.flags, **fixed}) for row in rows],
+        axes=("model", "loss"),
+        columns=columns,
+        published=partial(_published, f"ggd-{number}"),
+        quoted={
+            label: figures
+            for (table, label, data), figures in _PUBLISHED.items()
+            if (table, data) == (f"quoted-{number}", dataset)
+        },
+    )
+
+
+def _shift_rows(**flags: Any) -> list[Row]:
+    capped = {"method": "ggd-cr", "bias": "dq", "strength": 0.95}
+    return [
+        *method_rows(["erm"], **flags),
+        *method_rows(["ggd-gs"], bias="dq", **flags),
+        Row("GGD_cr dq, λ up to 1 (the paper's)", {"method": "ggd-cr", "bias": "dq", **flags}),
+        Row("GGD_cr dq, λ up to 0.95", capped | flags),
+    ]
+
+
+_TABLE_4 = [
+    *method_rows(["erm"], model="updn"),
+    Row("ERM with GGD_cr's loss", {"method": "erm", "model": "updn", "loss": "ce"}),
+    *method_rows(["rubi", "learned-mixin", "learned-mixin-h", "cf-vqa"], model="updn"),
+    *method_rows(GGD, bias="dq", model="updn"),
+    *method_rows(["erm", "rubi", "cf-vqa"], model="smrl"),
+    Row(_BLIND.label, {**_BLIND.flags, "model": "updn"}),
+]
+_TABLE_5 = [
+    *method_rows(["erm", "sum-dq", "lmh-rubi"], model="updn"),
+    *(
+        row
+        for bias in ("d", "q", "dq", "se", "dse")
+        for row in method_rows(GGD, bias=bias, model="updn")
+    ),
+]
+_TABLE_8 = [
+    row
+    for model in ("smrl", "ban")
+    for row in (*method_rows(["erm"], model=model), *method_rows(GGD, bias="dq", model=model))
+]
+_V2 = "the same, trained and scored on VQA v2"
+
+TABLES = {
+    "main": Table(
+        title="Changing priors: plain training, GGD, and a control that sees no image",
+        rows=[*_shift_rows(), _BLIND],
+        columns=_SHIFT,
+    ),
+    "clean": Table(
+        title="easy-vqa without pixel noise",
+        rows=_shift_rows(dataset="easy-vqa", noise=0.0),
+        columns=_SHIFT,
+    ),
+    "ggd-4": _papers_table(4, _TABLE_4, [*_BY_TYPE, _CGD], "GGD and other methods"),
+    "ggd-4-v2": _papers_table(4, _TABLE_4, _BY_TYPE, _V2, on_v2=True),
+    "ggd-5": _papers_table(5, _TABLE_5, [*_BY_TYPE, _CGD], "GGD's bias models"),
+    "ggd-5-v2": _papers_table(5, _TABLE_5, _BY_TYPE[:1], _V2, on_v2=True),
+    "ggd-8": _papers_table(8, _TABLE_8, [*_BY_TYPE, _CGR, _CGW, _CGD], "other base models"),
+}
+PAPERS_TABLES = [name for name in TABLES if name.startswith("ggd-")]
