@@ -1,5 +1,6 @@
 """Checks the disk before work that would fill it."""
 
+import math
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from debiaskit.harness._errors import UserError
 
 
 def gigabytes(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"
 
 
 def require_space(folder: Path, size: float, purpose: str) -> None:

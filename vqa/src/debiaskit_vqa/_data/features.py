@@ -63,22 +63,25 @@ def _region_source(source: Source) -> RegionSource:
 
 def _read_tsv(source: Source, skip: int) -> Iterator[Regions]:
     with open_source(source) as file:
-        images = 0
+        images, width = 0, -1
         for number, line in enumerate(file, start=1):
             header = number == 1 and b"\tnum_boxes\t" in line[:200]
-            if header or line.isspace() or (images := images + 1) <= skip:
+            # The first image is always parsed: its width shows a later line to be short.
+            if header or line.isspace() or 1 < (images := images + 1) <= skip:
                 continue
             try:
-                regions = _parse_line(line)
+                regions = _parse_line(line, width)
             except ValueError as error:
                 raise UserError(
                     f"{source}, line {number}, is cut off or damaged: {error}. The {images - 1} "
                     "images before it were sound; fetch the file again"
                 ) from None
-            yield regions
+            width = regions.features.shape[1]
+            if images > skip:
+                yield regions
 
 
-def _parse_line(line: bytes) -> Regions:
+def _parse_line(line: bytes, width: int) -> Regions:
     cells = line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").split(b"\t")
     if len(cells) not in _COLUMNS:
         raise ValueError(f"it has {len(cells)} columns, not 6 or 10")
@@ -87,7 +90,7 @@ def _parse_line(line: bytes) -> Regions:
         raise ValueError(f"image {image} has no number of boxes")
     try:
         boxes, features = (np.frombuffer(binascii.a2b_base64(cell), "<f4") for cell in cells[-2:])
-        return Regions(image, features.reshape(count, -1), boxes.reshape(count, 4))
+        return Regions(image, features.reshape(count, width), boxes.reshape(count, 4))
     except ValueError:
         raise ValueError(f"image {image} does not hold the numbers of {count} boxes") from None
 

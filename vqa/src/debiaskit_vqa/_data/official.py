@@ -65,7 +65,8 @@ def fetch_missing(configs: Sequence[Config]) -> None:
     to_fetch = sum(archive.still_to_fetch(data) for archive in dict.fromkeys(archives))
     if to_fetch or to_store:
         log(
-            f"to download: about {gigabytes(to_fetch)}; to store besides: about "
+            f"to download: {f'about {gigabytes(to_fetch)}' if to_fetch else 'nothing'}; "
+            "to store besides: about "
             f"{gigabytes(to_store)} of region features, in {store}"
         )
     if len(large := [config for config in real if config.width >= 1024]) > 1:

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import torch
+
+from debiaskit.harness import UserError
+from debiaskit.harness.regions import (
+    RegionReader,
+    Regions,
+    RegionSource,
+    RegionStore,
+    _writer,
+    convert,
+)
+from debiaskit.harness.training import Runtime
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+]
+
+
+def image(number):
+    """Image n has 1 + n % 3 regions, all of whose numbers are n + 1."""
+    count = 1 + number % 3
+    return Regions(f"0{number}", np.full((count, 4), number + 1.0), np.full((count, 4), number))
+
+
+def source(numbers=range(10), key="a", fails_at=None, skips=None):
+    def read(skip):
+        if skips is not None:
+            skips.append(skip)
+        for number in numbers[skip:]:
+            if number == fails_at:
+                raise KeyboardInterrupt
+            yield image(number)
+
+    return RegionSource(key, key * 16, 80, read)
+
+
+@pytest.fixture(autouse=True)
+def small_shards(monkeypatch):
+    monkeypatch.setattr(_writer, "_SHARD_BYTES", 48)  # three images
+
+
+def contents(store, numbers):
+    out = np.empty((len(numbers), 3, 4), np.float16)
+    store.read_into(out, store.rows([f"0{n}" for n in numbers], "the test"))
+    return out[:, :, 0].tolist()
+
+
+def test_an_interrupted_conversion_keeps_its_shards_and_is_no_store_yet(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        convert(tmp_path, [source(fails_at=7)])
+    with pytest.raises(UserError, match="no finished store"):
+        RegionStore(tmp_path)
+    store = convert(tmp_path, [source(skips=(skips := []))])
+    assert (skips, len(store)) == ([6], 10)
+    assert contents(store, [9, 5, 7]) == [[10, 0, 0], [6, 6, 6], [8, 8, 0]]
+    assert store.boxes(store.rows(["07"], "")[0]).tolist() == [[7] * 4] * 2
+
+
+def test_sources_add_up_and_are_converted_once(tmp_path):
+    convert(tmp_path, [source(range(4))])
+    store = convert(tmp_path, [source(fails_at=0), source(range(4, 6), key="b")])
+    assert contents(store, [0, 4]) == [[1, 0, 0], [5, 5, 0]]
+    with pytest.raises(UserError, match=r"for 2 of the 3 images of q\.json; the first is image 4"):
+        store.rows(["00", "4", "77", "4"], "q.json")
+    with pytest.raises(UserError, match="made otherwise"):
+        convert(tmp_path, [source(key="c")], {"backbone": "another"})
+
+
+@pytest.mark.parametrize("value", [np.nan, 1e5])
+def test_what_float16_cannot_hold_is_refused(tmp_path, value):
+    rows = [image(0)._replace(features=np.full((1, 4), value))]
+    with pytest.raises(UserError, match="image 00 has features that are NaN or above"):
+        convert(tmp_path, [RegionSource("odd", "f" * 16, 4, lambda skip: iter(rows))])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rows", [[2, 0, 1], [2, 0, 2, 2, 0]])
+@pytest.mark.parametrize("expected", [[2, 0, 1], [5]])
+def test_a_batch_is_the_same_whatever_was_prefetched_or_shared(tmp_path, device, rows, expected):
+    reader = RegionReader(convert(tmp_path, [source()]), Runtime.choose(device, "fp32"), limit=2)
+    reader.prefetches = True
+    reader.expect(torch.tensor(expected))
+    batch = reader.read(torch.tensor(rows))
+    wanted = [[[1, 0], [2, 2], [3, 3]][row] for row in rows]
+    assert batch.per_sample(batch.features)[:, :, 0].tolist() == wanted
+    assert batch.present.tolist() == [[value > 0 for value in row] for row in wanted]
+    assert len(batch.features) == len(set(rows))

@@ -1,0 +1,52 @@
+import copy
+
+import pytest
+import torch
+
+from debiaskit.harness import UserError
+from debiaskit.harness.text import PrefixGRU, read_word_vectors
+
+
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_shared_prefixes_give_the_states_and_gradients_of_a_plain_gru(seed, last):
+    torch.manual_seed(seed)
+    shared = PrefixGRU(3, 5, 7, share=True).double()
+    (plain := copy.deepcopy(shared)).share = False
+    tokens = torch.randint(4, (30, 6))
+    ours, theirs = shared(tokens, last), plain(tokens, last)
+    torch.testing.assert_close(ours, theirs)
+    weights = torch.randn_like(ours)
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, list(shared.parameters()), weights),
+        torch.autograd.grad(theirs, list(plain.parameters()), weights),
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'nan 1 2\n" 3 4\ncaf\xc3\xa9 5 6\n',
+        b'\xef\xbb\xbfnan 1 2\r\n" 3 4\r\n\r\ncaf\xc3\xa9 5 6',
+        b'4 2\nnan 1 2 \n" . . 9 9 \n" 3 4 \ncaf\xc3\xa9 5 6 \n',  # word2vec's; a word with spaces
+    ],
+)
+def test_word_vectors(tmp_path, content):
+    (path := tmp_path / "vectors.txt").write_bytes(content)
+    vectors = read_word_vectors(path, ["café", "absent", '"', "nan"], 2)
+    assert vectors.tolist() == [[5, 6], [0, 0], [3, 4], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a 1 2\nb 1", "line 2, has 1"),
+        ("a 1 2 3", "line 1, has 3"),
+        ("a 1 x", "not a word"),
+        ("", "empty"),
+    ],
+)
+def test_bad_word_vectors(tmp_path, content, message):
+    (path := tmp_path / "vectors.txt").write_text(content)
+    with pytest.raises(UserError, match=message):
+        read_word_vectors(path, ["a"], 2)

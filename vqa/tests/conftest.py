@@ -1,0 +1,94 @@
+import base64
+import json
+import pickle
+import urllib.request
+
+import numpy as np
+import pytest
+
+from debiaskit import harness
+from debiaskit_vqa._task import TASK
+
+REAL_DATA = harness.data_dir()
+KINDS = {
+    "is the": ("yes/no", ["yes", "no"]),
+    "how many": ("number", ["1", "2", "3"]),
+    "what color is the": ("other", ["red", "blue"]),
+}
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError("no network in tests")
+
+    monkeypatch.setattr(urllib.request, "urlopen", refuse)
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Gives a file of the real data, or skips."""
+
+    def find(name):
+        if not (REAL_DATA / name).exists():
+            pytest.skip(f"the data folder has no {name}")
+        return REAL_DATA / name
+
+    return find
+
+
+def tsv_line(image):
+    features = np.random.default_rng(image).random((3, 8), np.float32)
+    cells = (base64.b64encode(values.tobytes()).decode() for values in (features[:, :4], features))
+    return "\t".join([str(image), "640", "480", "3", *cells]) + "\n"
+
+
+def records(images):
+    for image in images:
+        for number, (kind, (answer_type, answers)) in enumerate(KINDS.items()):
+            ids = {"image_id": image, "question_id": 1000 * image + number}
+            answer = answers[image % len(answers)]
+            given = [{"answer": a, "answer_id": n} for n, a in enumerate([answer] * 8 + ["no"] * 2)]
+            about = {"question_type": kind, "answer_type": answer_type, "answers": given}
+            text = f"{kind.capitalize()} dog's $toy$?"
+            yield ids | {"question": text}, ids | about | {"multiple_choice_answer": answer}
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    """The working folder gets `data`, with a tiny VQA v2 and VQA-CP in the official layouts."""
+    files = {
+        "vqa_v2/trainval_resnet101_faster_rcnn_genome_36.tsv": "".join(map(tsv_line, range(18)))
+    }
+    for v2, cp, images in (("train", "train", range(12)), ("val", "test", range(12, 18))):
+        questions, annotations = zip(*records(images), strict=True)
+        contents = {
+            f"vqa_v2/v2_OpenEnded_mscoco_{v2}2014_questions.json": {"questions": questions},
+            f"vqa_v2/v2_mscoco_{v2}2014_annotations.json": {"annotations": annotations},
+            f"vqa_cp_v2/vqacp_v2_{cp}_questions.json": questions,
+            f"vqa_cp_v2/vqacp_v2_{cp}_annotations.json": annotations,
+        }
+        files |= {name: json.dumps(content) for name, content in contents.items()}
+    files["glove/glove.6B.2d.txt"] = "the 1 2\ndog 3 4\n"
+    for name, content in files.items():
+        (path := tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+    hints = {1000 * image + n: np.full(3, 0.5) for image in range(12, 18) for n in range(3)}
+    (tmp_path / "data/vqa_v2/hints").mkdir()
+    (tmp_path / "data/vqa_v2/hints/val_caption_based_hints.pkl").write_bytes(pickle.dumps(hints))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def cli(data, capsys):
+    """Runs a command line, which must end with this status. Gives its JSON, or else its message."""
+
+    def run(line, *words, status=0):
+        found = harness.main(TASK, [*line.split(), *map(str, words), "--json"])
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return err if status else json.loads(out)
+
+    return run

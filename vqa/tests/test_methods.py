@@ -1,0 +1,165 @@
+"""Each method's loss on a real batch, against its formula written out plainly."""
+
+import json
+from math import log
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from debiaskit.harness._bench import _Rehearsal
+from debiaskit.harness._catalogue import method_files
+from debiaskit.harness._settings import resolve
+from debiaskit.harness.training import Runtime
+from debiaskit.methods import Clock
+from debiaskit_vqa._config import BIASES
+from debiaskit_vqa._experiment import VqaExperiment
+from debiaskit_vqa._methods.blind import inverted
+from debiaskit_vqa._methods.cf_vqa import fuse
+from debiaskit_vqa._models import MODELS
+from debiaskit_vqa._task import TASK
+
+VARIANTS = [(name, bias) for name in method_files(TASK) for bias in BIASES.get(name, [None])]
+
+
+def bce(logits, labels):
+    return F.binary_cross_entropy_with_logits(logits, labels, reduction="sum") / len(labels)
+
+
+def ce(logits, labels):
+    return -(labels * logits.log_softmax(1)).sum(1).mean()
+
+
+@pytest.fixture
+def set_up(data):
+    """The paper preset's objective for a method, without dropout, and the whole training set."""
+
+    def make(**flags):
+        small = {"preset": "paper", "width": 8, "glove": "6B.2d", "min_count": 1}
+        settings = resolve(TASK, small | flags)
+        experiment = VqaExperiment(settings.config, Runtime.choose("cpu", "fp32"))
+        (session := _Rehearsal(experiment, settings.method, Path())).run()
+        return session.objective.eval(), experiment.batch(torch.arange(36), augment=False)
+
+    return make
+
+
+def prior_of(batch):
+    types = batch.inputs.types
+    return torch.stack([batch.targets[types == kind].mean(0) for kind in types])
+
+
+def agree(objective, batch, wanted):
+    """In value, and in every gradient."""
+    found, weights = objective(batch, Clock(0, 1, 3)).loss, list(objective.parameters())
+    torch.testing.assert_close(found, wanted)
+    gradients = [torch.autograd.grad(loss, weights) for loss in (found, wanted)]
+    torch.testing.assert_close(*gradients)
+
+
+def test_erm_starts_from_glove_and_fits_by_bce(set_up):
+    objective, batch = set_up()
+    agree(objective, batch, bce(objective.model(batch.inputs), batch.targets))
+    # "is the dog 's dollar toy dollar", after seven of padding
+    vectors = objective.model.encoder.embedding(batch.inputs.tokens[0, 6:10])
+    assert vectors.tolist() == [[0, 0], [0, 0], [1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(("bias", "part"), [("dq", "question"), ("dse", "features")])
+@pytest.mark.parametrize("method", ["ggd-gs", "ggd-cr"])
+def test_ggd(set_up, method, bias, part):
+    objective, batch = set_up(method=method, bias=bias)
+    y, b, z = batch.targets, prior_of(batch), objective.model(batch.inputs)
+    u = objective.ensemble.bias_models[1](objective.model.parts(batch.inputs)[part].detach())
+    if method == "ggd-gs":
+        pairs = ((u, b), (z, b + u.detach().sigmoid()))
+        wanted = sum(bce(f, 2 * y * (-2 * y * h).sigmoid()) for f, h in pairs)
+    else:  # λ = sin(π/6) in the first of three epochs
+        pairs = ((u, b), (z, b + u.detach().softmax(1)))
+        wanted = sum(ce(f, y) - 0.5 * ce(f, y * h.clamp(0, 1)) for f, h in pairs)
+    agree(objective, batch, wanted)
+
+
+def outputs(model, branch, batch):
+    parts = model.parts(batch.inputs)
+    u = branch.layers(parts["question"].detach())
+    return parts["features"], model.fc(parts["features"]), u, branch.fc(u)
+
+
+def lmh(mixin, features, z, batch):
+    b, floor = prior_of(batch), torch.sigmoid(mixin.smoothing)
+    m = F.softplus(mixin.gate(features)) * torch.log((b + floor) / (1 - b + floor))
+    return (
+        bce(z + m, batch.targets) + 0.36 * torch.distributions.Bernoulli(logits=m).entropy().mean()
+    )
+
+
+def test_rubi(set_up):
+    objective, batch = set_up(method="rubi")
+    _, z, u, alone = outputs(objective.model, objective.bias[0], batch)
+    agree(objective, batch, bce(z * u.sigmoid(), batch.targets) + bce(alone, batch.targets))
+
+
+def test_lmh(set_up):
+    objective, batch = set_up(method="learned-mixin-h")
+    features = objective.model.embed(batch.inputs)
+    agree(objective, batch, lmh(objective.mixin, features, objective.model.fc(features), batch))
+
+
+def test_lmh_rubi(set_up):
+    objective, batch = set_up(method="lmh-rubi")
+    features, z, u, alone = outputs(objective.model, objective.branch, batch)
+    wanted = lmh(objective.mixin, features, z * u.sigmoid(), batch) + bce(alone, batch.targets)
+    agree(objective, batch, wanted)
+
+
+def test_sum_dq(set_up):
+    objective, batch = set_up(method="sum-dq")
+    _, z, _, alone = outputs(objective.model, objective.branch, batch)
+    agree(objective, batch, bce(z + alone + prior_of(batch), batch.targets))
+
+
+def test_cf_vqa(set_up):
+    objective, batch = set_up(method="cf-vqa")
+    model, y = objective.model, batch.targets
+    _, z, u, alone = outputs(model.base, model.question, batch)
+    p = model.image.layers(model.base.parts(batch.inputs)["image"].detach())
+    total, direct = F.logsigmoid(z + u + p), F.logsigmoid(2 * model.nothing + u.detach())
+    wanted = ce(total, y) + ce(alone, y) + ce(model.image.fc(p), y)
+    agree(objective, batch, wanted + ce(direct, total.detach().softmax(1)))
+    torch.testing.assert_close(model(batch.inputs), total - direct)
+    assert fuse(*torch.zeros(3), "harmonic").item() == pytest.approx(log(1 / 9))
+
+
+def test_the_blind_control_picks_the_rarest_usual_answer():
+    priors = torch.tensor([[0.9, 0.05, 0.001, 0], [0, 0.2, 0.3, 0.1], [0, 0, 1, 0]])
+    assert inverted(priors, 0.01).argmax(1).tolist() == [1, 3, 2]
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(("method", "bias"), VARIANTS)
+def test_every_model_trains_with_every_method_and_is_saved_whole(cli, model, method, bias):
+    line = f"train --preset smoke --dataset vqa-cp-v2 --model {model} --method {method} --out run"
+    trained = cli(f"{line} --epochs 1 --width 8", *(["--bias", bias] if bias else []))
+    assert cli("evaluate run")["metrics"] == trained["metrics"]
+    assert bool({"cgr", "cgw"} & trained["metrics"].keys()) == (method != "blind")
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    "device",
+    [
+        "cpu",
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
+        ),
+    ],
+)
+def test_bf16_follows_fp32(cli, model, device):
+    line = f"train --preset smoke --dataset vqa-cp-v2 --method ggd-cr --model {model} --epochs 1"
+    losses = []
+    for precision in ("fp32", "bf16"):
+        cli(f"{line} --device {device} --precision {precision} --out {precision}")
+        losses.append(json.loads(Path(precision, "metrics.jsonl").read_text())["train"]["loss"])
+    assert losses[1] == pytest.approx(losses[0], rel=0.05)
