@@ -39,7 +39,7 @@ def find_sources(data: Path) -> list[RegionSource]:
 
 
 def convert_files(paths: Sequence[Path], folder: Path) -> RegionStore:
-    sources = []
+    sources: list[RegionSource] = []
     for path in paths:
         if not (inside := Source.within(path, "*.tsv")):
             raise UserError(f"{path} holds no .tsv file; unpack it if it holds HDF5 files")

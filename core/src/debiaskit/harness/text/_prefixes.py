@@ -24,7 +24,7 @@ class PrefixGRU(nn.Module):
             return states[:, -1] if last else states
         levels = self._tree(tokens)
         vectors = self.embedding(torch.cat([words for words, _, _ in levels]))
-        from_words = F.linear(vectors, self.gru.weight_ih_l0, self.gru.bias_ih_l0)
+        from_words = self._gates(vectors, "ih")
         inputs = from_words.split([len(words) for words, _, _ in levels])
         state, kept = vectors.new_zeros(1, self.gru.hidden_size), []
         for step, ((_, parents, nodes), gates) in enumerate(zip(levels, inputs, strict=True)):
@@ -41,8 +41,12 @@ class PrefixGRU(nn.Module):
             levels.append((pairs % size, pairs // size, nodes))
         return levels
 
+    def _gates(self, values: Tensor, side: str) -> Tensor:
+        weight, bias = (getattr(self.gru, f"{kind}_{side}_l0") for kind in ("weight", "bias"))
+        return F.linear(values, weight, bias)
+
     def _step(self, from_words: Tensor, before: Tensor, parents: Tensor) -> Tensor:
-        from_state = F.linear(before, self.gru.weight_hh_l0, self.gru.bias_hh_l0)
+        from_state = self._gates(before, "hh")
         reset, keep, new = from_words.to(before.dtype).chunk(3, dim=1)
         resets, keeps, news = from_state.index_select(0, parents).to(before.dtype).chunk(3, dim=1)
         candidate = (new + (reset + resets).sigmoid() * news).tanh()
