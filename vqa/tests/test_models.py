@@ -3,7 +3,6 @@ import torch
 
 from debiaskit.harness.regions import RegionBatch
 from debiaskit_vqa._models import MODELS, AnswerBranch, Inputs, Sizes
-from debiaskit_vqa._models.base import _BitDropout
 
 SMALL = Sizes(words=5, word_width=4, region_width=6, width=8, answers=7, types=2)
 each_model = pytest.mark.parametrize("name", MODELS)
@@ -70,11 +69,3 @@ def test_bans_maps_follow_the_formula():
     scores = torch.einsum("gk,btk,bik->bgti", model.direction[:, 0], *keys).exp()
     wanted = scores / scores.sum((2, 3), keepdim=True)
     torch.testing.assert_close(model._maps(words, regions, None), wanted)
-
-
-@pytest.mark.parametrize("share", [0.2, 0.5])
-def test_the_cheap_dropout_drops_its_share_at_every_position(share):
-    torch.manual_seed(0)
-    values = _BitDropout(share)(torch.ones(50_001, 4))
-    assert values.unique().tolist() == [0, 1 / (1 - share)]
-    assert (values == 0).float().mean(0).tolist() == pytest.approx([share] * 4, abs=0.01)

@@ -6,15 +6,21 @@ import torch
 from debiaskit.harness import UserError
 from debiaskit.harness.text import PrefixGRU, read_word_vectors
 
+READINGS = [
+    lambda gru, tokens: gru(tokens),
+    lambda gru, tokens: gru(tokens, last=True),
+    lambda gru, tokens: gru.at_ends(tokens, torch.tensor([1, 5, 3] * 10)),
+]
 
-@pytest.mark.parametrize("last", [False, True])
+
+@pytest.mark.parametrize("read", READINGS)
 @pytest.mark.parametrize("seed", range(3))
-def test_shared_prefixes_give_the_states_and_gradients_of_a_plain_gru(seed, last):
+def test_shared_prefixes_give_the_states_and_gradients_of_a_plain_gru(seed, read):
     torch.manual_seed(seed)
     shared = PrefixGRU(3, 5, 7, share=True).double()
     (plain := copy.deepcopy(shared)).share = False
     tokens = torch.randint(4, (30, 6))
-    ours, theirs = shared(tokens, last), plain(tokens, last)
+    ours, theirs = read(shared, tokens), read(plain, tokens)
     torch.testing.assert_close(ours, theirs)
     weights = torch.randn_like(ours)
     torch.testing.assert_close(

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from debiaskit.harness.regions import RegionReader, RegionStore
+from debiaskit.harness.regions import RegionBatch, RegionReader, RegionStore
 from debiaskit.harness.training import Runtime
 from debiaskit.methods import Network
 from debiaskit_vqa._data.records import Question
@@ -34,8 +34,8 @@ class Encoded(NamedTuple):
             torch.from_numpy(store.rows([question.image for question in questions], name)),
         )
 
-    def inputs(self, indices: Tensor, reader: RegionReader, device: torch.device) -> Inputs:
-        regions = reader.read(self.rows[indices])
+    def inputs(self, indices: Tensor, regions: RegionBatch) -> Inputs:
+        device = regions.features.device
         return Inputs(self.tokens[indices].to(device), regions, self.types[indices].to(device))
 
 
@@ -66,14 +66,13 @@ def answer_all(
     model: Network, questions: Encoded, reader: RegionReader, runtime: Runtime, batch_size: int
 ) -> Answers:
     """Image by image, so that the questions about one share its reading and its projection."""
-    order, found = questions.rows.argsort(stable=True), []
-    batches = order.split(batch_size)
-    for number, indices in enumerate(batches, start=1):
-        inputs = questions.inputs(indices, reader, runtime.device)
-        if number < len(batches):
-            reader.expect(questions.rows[batches[number]])
-        found.append(answer(model, inputs, runtime))
+    order, found = [], []
+    for indices, regions in reader.by_image(questions.rows, batch_size):
+        order.append(indices)
+        found.append(answer(model, questions.inputs(indices, regions), runtime))
     best, scores, maps = zip(*found, strict=True)
     most = max(part.shape[1] for part in maps)
     padded = [torch.nn.functional.pad(part, (0, most - part.shape[1])) for part in maps]
-    return Answers(*(torch.cat(parts)[order.argsort()] for parts in (best, scores, padded)))
+    return Answers(
+        *(torch.cat(parts)[torch.cat(order).argsort()] for parts in (best, scores, padded))
+    )

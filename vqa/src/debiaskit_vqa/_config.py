@@ -1,6 +1,5 @@
 """A run's settings. The defaults are the quick preset."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -62,18 +61,13 @@ class Config(harness.Config):
     clip: float = 0.25
     """The gradient's greatest length. 0: any."""
 
-    @property
-    def word_width(self) -> int:
-        return int(self.glove.rpartition(".")[2][:-1]) if self.glove else 300
-
     def check(self) -> None:
         super().check()
         harness.check_range(self, "width", "min_count", "regions", low=1)
         harness.check_range(self, "noise", "validation", "clip", low=0)
         harness.check_range(self, "limit", low=20)
         harness.check_range(self, "data_seed", low=0, high=2**32 - 1)
-        if self.glove and not re.fullmatch(r"[\w.]+\.[1-9]\d*d", self.glove):
-            raise ValueError(f"--glove names a release and a width, as 6B.300d; got {self.glove}")
+        harness.word_width(self.glove)
         if self.bias and self.bias not in (taken := BIASES.get(self.method, (self.bias,))):
             raise ValueError(f"--method {self.method} takes --bias {' or '.join(taken)}")
         if self.loss != (needed := ONLY_LOSS.get(self.method, self.loss)):

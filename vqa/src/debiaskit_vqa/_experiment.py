@@ -9,10 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from debiaskit.harness import UserError, data_dir
-from debiaskit.harness.files import RemoteZip
+from debiaskit.harness import UserError, data_dir, word_width
 from debiaskit.harness.regions import RegionReader, RegionStore
-from debiaskit.harness.text import glove_source, read_word_vectors
+from debiaskit.harness.text import load_glove
 from debiaskit.harness.training import Experiment, Runtime
 from debiaskit.methods import Batch, Branch, Network
 from debiaskit_vqa._answering import Answers, Encoded, answer_all
@@ -75,7 +74,7 @@ class VqaExperiment(Experiment[Config]):
         region_width = self.saved["region_width"] if self.saved else self.splits.store.width
         sizes = Sizes(
             len(vocabulary.words),
-            *(config.word_width, region_width, config.width),
+            *(word_width(config.glove), region_width, config.width),
             *(self.num_classes, len(vocabulary.types)),
         )
         rewritten = self.runtime.tuned and self.runtime.device.type == "cpu"  # a GPU has cuDNN
@@ -95,8 +94,8 @@ class VqaExperiment(Experiment[Config]):
         return torch.optim.Adamax(parameters, self.config.lr, weight_decay=self.config.weight_decay)
 
     def batch(self, indices: Tensor, augment: bool) -> Batch:
-        device = self.runtime.device
-        inputs = self.train_questions.inputs(indices, self.reader, device)
+        device, questions = self.runtime.device, self.train_questions
+        inputs = questions.inputs(indices, self.reader.read(questions.rows[indices]))
         answers, scores = (values[indices].to(device) for values in self._labels)
         labels = scores.new_zeros(len(indices), self.num_classes).scatter_add_(1, answers, scores)
         prior = (inputs.types,) if self._has_prior else ()
@@ -177,9 +176,5 @@ class VqaExperiment(Experiment[Config]):
 
     @cached_property
     def _word_vectors(self) -> Tensor | None:
-        if not (name := self.config.glove):
-            return None
-        words, source = self.vocabulary.words, glove_source(data_dir(self.config.data), name)
-        if isinstance(source, RemoteZip):
-            raise UserError(f"{source.name} has no glove.{name}.txt; delete it and fetch it again")
-        return torch.from_numpy(read_word_vectors(source, words, self.config.word_width))
+        name, data = self.config.glove, data_dir(self.config.data)
+        return torch.from_numpy(load_glove(data, name, self.vocabulary.words)) if name else None

@@ -6,7 +6,7 @@ A task describes itself with a `Task` and hands it to `main`. The part that need
 
 from debiaskit._checks import check_range
 from debiaskit.harness._cli import main
-from debiaskit.harness._config import Config, DataDir, Device, Precision, RateSchedule
+from debiaskit.harness._config import Config, DataDir, Device, Precision, RateSchedule, word_width
 from debiaskit.harness._download import RemoteFile, data_dir, fetch
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._output import Command, Output, log, text_table
@@ -39,4 +39,5 @@ __all__ = [
     "method_rows",
     "published_figures",
     "text_table",
+    "word_width",
 ]

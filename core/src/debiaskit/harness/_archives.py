@@ -8,6 +8,7 @@ import http.client
 import urllib.error
 import urllib.request
 import zipfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,15 @@ def fetch_zip(archive: RemoteZip, data: Path) -> Path:
         f"{archive.url} could not be downloaded ({cause}). Repeat the command to go on, or fetch "
         f"{archive.name} by hand and put it in {data / archive.subfolder}"
     )
+
+
+def announce(archives: Iterable[RemoteZip], data: Path, to_store: float) -> float:
+    """Say how much will be downloaded, and stored besides. Returns the bytes in all."""
+    to_fetch = sum(archive.still_to_fetch(data) for archive in dict.fromkeys(archives))
+    if to_fetch:
+        besides = f"; to store besides: about {gigabytes(to_store)}" if to_store else ""
+        log(f"to download: about {gigabytes(to_fetch)}{besides}")
+    return to_fetch + to_store
 
 
 def _continue(url: str, partial: Path, version: Path) -> None:

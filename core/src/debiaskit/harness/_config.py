@@ -1,5 +1,6 @@
 """The settings that every task has."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
@@ -83,3 +84,10 @@ class Config:
         check_range(self, "seed", "weight_decay", "checkpoint_seconds", low=0)
         check_range(self, "batch_size", low=4)  # batch norm needs 2, ReBias's HSIC 4
         check_range(self, "lr", low=0, above=True)
+
+
+def word_width(glove: str | None) -> int:
+    """The width of the word vectors that `--glove` names; 300 for none. A bad name is refused."""
+    if not (named := re.fullmatch(r"[\w.]+\.([1-9]\d*)d", glove or "random.300d")):
+        raise ValueError(f"--glove names a release and a width, as 6B.300d; got {glove}")
+    return int(named[1])

@@ -13,10 +13,13 @@ from debiaskit.harness._output import log
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A published file. `checksum` is "md5:..." or "sha256:..."; `urls` are tried in order."""
+    """A published file. `checksum` is "md5:..." or "sha256:..."; `urls` are tried in order.
+
+    Where no checksum is known, the caller must check what arrives, and delete it if it is bad.
+    """
 
     name: str
-    checksum: str
+    checksum: str | None
     urls: Sequence[str]
 
 

@@ -73,7 +73,7 @@ def resolve(task: Task, flags: Flags) -> Settings:
     if strays := flags.keys() - of_config - of_method:
         raise UserError(f"--method {name} does not take {flag(min(strays))}")
 
-    wanted = method_class.uses_bias_models
+    wanted = task.takes_bias(method_class)
     values["bias"] = _choose_bias(task, name, wanted, (values if wanted else flags).get("bias"))
     config = task.config(**{key: values[key] for key in values.keys() & of_config})
     method = method_class(**{key: values[key] for key in values.keys() & of_method})

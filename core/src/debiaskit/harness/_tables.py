@@ -28,7 +28,7 @@ def choose_rows(task: Task, table: Table, flags: Flags) -> list[tuple[Row, Flags
     for row in table.rows:
         method = load_method(row.flags["method"], task)
         taken = field_names(task.config) | field_names(method)
-        if not method.uses_bias_models:
+        if not task.takes_bias(method):
             taken.remove("bias")
         own = {name: value for name, value in flags.items() if name in taken}
         if all(row.flags.get(name) == own[name] for name in picking & taken):

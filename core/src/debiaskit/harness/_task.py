@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from debiaskit.harness._config import Config
 from debiaskit.harness._output import Command
+
+if TYPE_CHECKING:
+    from debiaskit.methods import Method
 
 Flags = Mapping[str, Any]
 """Settings by field name: {"method": "ggd-cr", "rho": 0.999}."""
@@ -73,6 +76,11 @@ class Task:
     """What `reproduce` runs for a preset, if not the first table."""
     prepare: Callable[[Sequence[Any]], None] = lambda configs: None
     """Readies the data of all these runs, before `reproduce` starts any of them."""
+    bias_names_labels: bool = False
+    """Whether `--bias` also chooses the labels, for the methods that use bias labels."""
+
+    def takes_bias(self, method: "type[Method]") -> bool:
+        return method.uses_bias_models or (self.bias_names_labels and method.uses_bias_labels)
 
     @property
     def package(self) -> str:

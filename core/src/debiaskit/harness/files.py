@@ -1,6 +1,6 @@
 """Large downloads, users' JSON files, and safe writing. This part imports no torch."""
 
-from debiaskit.harness._archives import RemoteZip, fetch_zip
+from debiaskit.harness._archives import RemoteZip, announce, fetch_zip
 from debiaskit.harness._download import writable_place
 from debiaskit.harness._files import read_json, replacing, write_json
 from debiaskit.harness._progress import progress_bar
@@ -10,6 +10,7 @@ from debiaskit.harness._space import gigabytes, require_space
 __all__ = [
     "RemoteZip",
     "Source",
+    "announce",
     "fetch_zip",
     "find_source",
     "gigabytes",

@@ -9,6 +9,7 @@ from debiaskit.harness import UserError, data_dir, log
 from debiaskit.harness.files import (
     RemoteZip,
     Source,
+    announce,
     fetch_zip,
     find_source,
     gigabytes,
@@ -18,7 +19,7 @@ from debiaskit.harness.files import (
     write_json,
 )
 from debiaskit.harness.regions import RegionStore, convert
-from debiaskit.harness.text import glove_source
+from debiaskit.harness.text import glove_downloads
 from debiaskit_vqa._config import Config
 from debiaskit_vqa._data.features import find_sources, usual_store
 from debiaskit_vqa._data.records import Example, read_examples, split_files, write_examples
@@ -50,8 +51,7 @@ def fetch_missing(configs: Sequence[Config]) -> None:
     """Say what these runs need, refuse if it cannot be had or would not fit, and download it."""
     data = data_dir(configs[0].data)
     real = [config for config in configs if config.dataset != "easy-vqa"]
-    vectors = [glove_source(data, name) for name in {c.glove for c in configs} if name]
-    archives = [source for source in vectors if isinstance(source, RemoteZip)]
+    archives = [a for name in {c.glove for c in configs} for a in glove_downloads(data, name)]
     if any(config.dataset != "vqa-cp-v2" for config in real):
         files = (item for split in _V2_FILES.values() for item in split.items())
         archives += [archive for name, archive in files if not find_source(data, "vqa_v2", name)]
@@ -62,18 +62,12 @@ def fetch_missing(configs: Sequence[Config]) -> None:
         stored = sum(path.stat().st_size for path in store.glob("*.h5"))
         to_store = max(0, (sum(2 * s.numbers for s in sources) or _STORE_BYTES) - stored)
 
-    to_fetch = sum(archive.still_to_fetch(data) for archive in dict.fromkeys(archives))
-    if to_fetch or to_store:
-        log(
-            f"to download: {f'about {gigabytes(to_fetch)}' if to_fetch else 'nothing'}; "
-            "to store besides: about "
-            f"{gigabytes(to_store)} of region features, in {store}"
-        )
+    needed = announce(archives, data, to_store)
     if len(large := [config for config in real if config.width >= 1024]) > 1:
         log(f"the {len(large)} run folders will take about {gigabytes(len(large) * _RUN_BYTES)}")
     if any(config.dataset == "vqa-cp-v2" for config in real):
         _vqa_cp_files(data, "train"), _vqa_cp_files(data, "test")  # refuse before the download
-    require_space(store, to_fetch + to_store, "this data")
+    require_space(store, needed, "this data")
     for archive in archives:
         fetch_zip(archive, data)
 

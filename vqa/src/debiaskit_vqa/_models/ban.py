@@ -5,14 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from debiaskit_vqa._models.base import (
-    Inputs,
-    Sizes,
-    VqaNetwork,
-    hide_padding,
-    mean_region,
-    rectified,
-)
+from debiaskit.harness.layers import rectified
+from debiaskit_vqa._models.base import Inputs, Sizes, VqaNetwork, hide_padding, mean_region
 
 _GLIMPSES = 3
 

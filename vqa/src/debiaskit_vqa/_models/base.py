@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.parametrizations import weight_norm
 
+from debiaskit.harness.layers import CheapDropout, normed, rectified
 from debiaskit.harness.regions import RegionBatch
 from debiaskit.harness.text import PrefixGRU
 from debiaskit.methods import Network
@@ -47,16 +47,7 @@ class VqaNetwork(Network):
         return self.parts(inputs)["features"]
 
     def dropout(self, share: float) -> nn.Dropout:
-        return (_BitDropout if self.rewritten else nn.Dropout)(share)
-
-
-def normed(before: int, after: int) -> nn.Linear:
-    """Weight normalisation with one gain for the whole matrix."""
-    return weight_norm(nn.Linear(before, after), dim=None)  # type: ignore[arg-type]
-
-
-def rectified(before: int, after: int) -> nn.Sequential:
-    return nn.Sequential(normed(before, after), nn.ReLU(inplace=True))
+        return (CheapDropout if self.rewritten else nn.Dropout)(share)
 
 
 def hide_padding(scores: Tensor, present: Tensor | None) -> Tensor:
@@ -72,15 +63,3 @@ def mean_region(regions: RegionBatch) -> Tensor:
     if regions.present is None:
         return total / regions.features.shape[1]
     return total / regions.present.sum(1, keepdim=True)
-
-
-class _BitDropout(nn.Dropout):
-    """Decides four elements with each random number: on a CPU, drawing them is most of the cost."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training:
-            return input
-        draws = torch.empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        levels = draws.view(torch.int16)[: input.numel()].view(input.shape)
-        kept = (levels >= round(self.p * 2**16) - 2**15).view(torch.uint8)
-        return input * kept.to(input.dtype).div_(1 - self.p)

@@ -2,8 +2,9 @@
 
 from torch import Tensor, nn
 
+from debiaskit.harness.layers import normed, rectified
 from debiaskit.harness.regions import RegionBatch
-from debiaskit_vqa._models.base import Inputs, Sizes, VqaNetwork, hide_padding, normed, rectified
+from debiaskit_vqa._models.base import Inputs, Sizes, VqaNetwork, hide_padding
 
 
 class AttendingNetwork(VqaNetwork):

@@ -1,5 +1,6 @@
 """Batches of region features, read from the store while a GPU works on the batch before."""
 
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -50,6 +51,15 @@ class RegionReader:
         # Sent as 16 bits, and without waiting where the memory is pinned.
         features = loaded.features.to(device, non_blocking=device.type == "cuda").to(dtype)
         return RegionBatch(features, *(x if x is None else x.to(device) for x in loaded[1:]))
+
+    def by_image(self, rows: Tensor, batch_size: int) -> Iterator[tuple[Tensor, RegionBatch]]:
+        """Batches of places in `rows`, with their regions. Samples of one image come together."""
+        batches = rows.argsort(stable=True).split(batch_size)
+        for number, places in enumerate(batches, start=1):
+            regions = self.read(rows[places])
+            if number < len(batches):
+                self.expect(rows[batches[number]])
+            yield places, regions
 
     def _load(self, rows: Tensor) -> RegionBatch:
         counts = torch.from_numpy(np.minimum(self.store.counts[rows.numpy()], self._limit))

@@ -20,25 +20,39 @@ class PrefixGRU(nn.Module):
     def forward(self, tokens: Tensor, last: bool = False) -> Tensor:
         """[batch, length, width] states, or only the last, [batch, width]."""
         if not self.share:
-            states = self.gru(self.embedding(tokens))[0]
-            return states[:, -1] if last else states
-        levels = self._tree(tokens)
-        vectors = self.embedding(torch.cat([words for words, _, _ in levels]))
-        from_words = self._gates(vectors, "ih")
-        inputs = from_words.split([len(words) for words, _, _ in levels])
-        state, kept = vectors.new_zeros(1, self.gru.hidden_size), []
-        for step, ((_, parents, nodes), gates) in enumerate(zip(levels, inputs, strict=True)):
-            state = self._step(gates, state, parents)
-            if not last or step == len(levels) - 1:
-                kept.append(state.index_select(0, nodes))
-        return kept[0] if last else torch.stack(kept, dim=1)
+            every = self.gru(self.embedding(tokens))[0]
+            return every[:, -1] if last else every
+        levels = self._walk(list(tokens.T))[-1 if last else 0 :]
+        states = [states.index_select(0, nodes) for states, nodes in levels]
+        return states[0] if last else torch.stack(states, dim=1)
 
-    def _tree(self, tokens: Tensor) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """For each length: its distinct prefixes' last words and parents, and each sentence's."""
-        size, nodes, levels = self.embedding.num_embeddings, torch.zeros_like(tokens[:, 0]), []
-        for column in tokens.T:
-            pairs, nodes = torch.unique(nodes * size + column, return_inverse=True)
-            levels.append((pairs % size, pairs // size, nodes))
+    def at_ends(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """For sentences of one token or more, padded at the back: the state at each one's last."""
+        if not self.share:
+            return self(tokens)[torch.arange(len(tokens), device=tokens.device), lengths - 1]
+        order = lengths.argsort(descending=True, stable=True)
+        going = (lengths > torch.arange(int(lengths.max()) + 1)[:, None]).sum(1).tolist()
+        levels = self._walk([tokens[order[:count], step] for step, count in enumerate(going[:-1])])
+        ended = [
+            s.index_select(0, nodes[n:]) for (s, nodes), n in zip(levels, going[1:], strict=True)
+        ]
+        return torch.cat(ended[::-1]).index_select(0, order.argsort())
+
+    def _walk(self, columns: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        """After each column of tokens: the distinct prefixes' states, and each sentence's prefix.
+
+        A column may be shorter than the one before: the last sentences have then ended.
+        """
+        size, nodes, tree = self.embedding.num_embeddings, torch.zeros_like(columns[0]), []
+        for column in columns:
+            pairs, nodes = torch.unique(nodes[: len(column)] * size + column, return_inverse=True)
+            tree.append((pairs % size, pairs // size, nodes))
+        vectors = self.embedding(torch.cat([words for words, _, _ in tree]))
+        inputs = self._gates(vectors, "ih").split([len(words) for words, _, _ in tree])
+        states, levels = vectors.new_zeros(1, self.gru.hidden_size), []
+        for (_, parents, nodes), from_words in zip(tree, inputs, strict=True):
+            states = self._step(from_words, states, parents)
+            levels.append((states, nodes))
         return levels
 
     def _gates(self, values: Tensor, side: str) -> Tensor:

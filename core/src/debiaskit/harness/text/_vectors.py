@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from debiaskit.harness._archives import RemoteZip
+from debiaskit.harness._archives import RemoteZip, fetch_zip
+from debiaskit.harness._config import word_width
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._sources import Source, find_source, open_source
 
@@ -17,16 +18,24 @@ _RELEASES = {
 }
 
 
-def glove_source(data: Path, name: str) -> Source | RemoteZip:
-    """Where vectors such as "6B.300d" lie under `data`, or else the archive that has them."""
-    if found := find_source(data, "glove", f"glove.{name}.txt"):
-        return found
+def glove_downloads(data: Path, name: str | None) -> list[RemoteZip]:
+    """The archive that has vectors such as "6B.300d", unless they lie under `data` already."""
+    if name is None or find_source(data, "glove", f"glove.{name}.txt"):
+        return []
     if name in ("6B.50d", "6B.100d", "6B.200d", "6B.300d", "840B.300d"):
-        return _RELEASES[name.partition(".")[0]]
+        return [_RELEASES[name.partition(".")[0]]]
     raise UserError(
         f"--glove {name} is no release that we can download (such as 6B.300d), and "
         f"{data / 'glove'} has no glove.{name}.txt"
     )
+
+
+def load_glove(data: Path, name: str, words: Sequence[str]) -> NDArray[np.float32]:
+    """`read_word_vectors` from that release, which is downloaded if need be."""
+    archives = [fetch_zip(archive, data) for archive in glove_downloads(data, name)]
+    if not (source := find_source(data, "glove", f"glove.{name}.txt")):
+        raise UserError(f"{archives[0]} has no glove.{name}.txt; delete it and fetch it again")
+    return read_word_vectors(source, words, word_width(name))
 
 
 def read_word_vectors(

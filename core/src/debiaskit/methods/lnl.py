@@ -1,0 +1,75 @@
+"""Learning Not to Learn (Kim et al.): an adversary must fail to read the bias off the features."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+
+from debiaskit._checks import check_range
+from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer
+
+__all__ = ["adversary_loss"]
+
+_MOST_LOGITS = 1 << 23  # held at once
+_NARROW = 64  # the last hidden layer, where the labels are very many
+
+
+def adversary_loss(
+    adversary: nn.Module, features: Tensor, labels: Tensor, confusion: float, reversal: float
+) -> Tensor:
+    """CE(d(x), b) − λ·H(softmax d(x)), which LNL adds to the base model's cross-entropy.
+
+    The adversary d learns from the first term alone. The features x get the second term's
+    gradient, and −`reversal` times the first's.
+    """
+    fixed = {name: weights.detach() for name, weights in adversary.named_parameters()}
+    log_probs = functional_call(adversary, fixed, features).float().log_softmax(1)
+    entropy = -(log_probs.exp() * log_probs).sum(1).mean()
+    reversed_ = features.detach() - reversal * (features - features.detach())
+    return F.cross_entropy(adversary(reversed_).float(), labels) - confusion * entropy
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningNotToLearn(Method):
+    uses_bias_labels = True
+
+    confusion: float = 0.01
+    """λ, the reward for leaving the adversary unsure."""
+    reversal: float = 0.1
+    """How much of the adversary's gradient the features get, reversed."""
+
+    def check(self) -> None:
+        check_range(self, "confusion", "reversal", low=0)
+
+    def train(self, model: Network, trainer: Trainer) -> None:
+        trainer.fit(_Opposed(model, trainer.bias_labels(), self))
+
+
+class _Opposed(Objective):
+    """The adversary reads the question's encoding, if the model has one, and else its features."""
+
+    labels: Tensor
+
+    def __init__(self, model: Network, labels: Tensor, method: LearningNotToLearn) -> None:
+        super().__init__(model)
+        self.register_buffer("labels", labels, persistent=False)
+        self.weights = method.confusion, method.reversal
+        width, count = model.width, int(labels.max()) + 1
+        last = _NARROW if count > 10_000 else width
+        hidden = nn.Linear(width, width), nn.ReLU(), nn.Linear(width, last), nn.ReLU()
+        self.adversary = nn.Sequential(*hidden, nn.Linear(last, count))
+        self.rows = max(1, _MOST_LOGITS // count)
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        parts = self.model.parts(batch.inputs)
+        logits, read = self.model.fc(parts["features"]), parts.get("question", parts["features"])
+        loss = F.cross_entropy(logits.float(), batch.targets)
+        labels = self.labels[batch.indices]
+        for piece in zip(read.split(self.rows), labels.split(self.rows), strict=True):
+            # Computed again in the backward pass, so that one piece's logits exist at a time.
+            arguments = (self.adversary, *piece, *self.weights)
+            term = checkpoint(adversary_loss, *arguments, use_reentrant=False)
+            loss = loss + term * len(piece[1]) / len(labels)
+        return Step(loss, logits)
