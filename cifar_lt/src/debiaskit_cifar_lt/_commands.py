@@ -31,13 +31,7 @@ class Prepare(harness.Command):
     def run(self) -> Output:
         from debiaskit_cifar_lt._data.splits import load_splits
 
-        typed = {k: v for k, v in vars(self).items() if v is not None}
-        usual = {k: v for k, v in preset_settings(typed).items() if k in vars(self)}
-        config = Config(**usual | typed)
-        try:
-            config.check()
-        except ValueError as error:
-            raise UserError(str(error)) from None
+        config = harness.config_from(self, Config, preset_settings)
         about = load_splits(config).description
         return Output(
             f"{config.data_name} is ready: {about['train']} training and {about['test']} test "

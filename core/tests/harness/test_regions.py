@@ -82,7 +82,7 @@ def test_what_float16_cannot_hold_is_refused(tmp_path, value):
 def test_a_batch_is_the_same_whatever_was_prefetched_or_shared(tmp_path, device, rows, expected):
     reader = RegionReader(convert(tmp_path, [source()]), Runtime.choose(device, "fp32"), limit=2)
     reader.prefetches = True
-    reader.expect(torch.tensor(expected))
+    reader.expect_next(iter([torch.tensor(expected)]))
     batch = reader.read(torch.tensor(rows))
     wanted = [[[1, 0], [2, 2], [3, 3]][row] for row in rows]
     assert batch.per_sample(batch.features)[:, :, 0].tolist() == wanted

@@ -42,12 +42,7 @@ class Prepare(harness.Command):
             store = features.convert_files(self.convert, folder)
             about = {"features": str(folder), "images": len(store)}
             return Output(f"{folder} holds the regions of {len(store)} images", about)
-        typed = {k: v for k, v in vars(self).items() if v is not None and k != "convert"}
-        config = Config(**preset_settings(typed) | typed)
-        try:
-            config.check()
-        except ValueError as error:
-            raise UserError(str(error)) from None
+        config = harness.config_from(self, Config, preset_settings)
         about = splits.load_splits(config).description
         return Output(
             f"{config.dataset} is ready: {about['train']} training and {about['test']} test "

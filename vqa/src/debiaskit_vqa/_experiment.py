@@ -103,8 +103,7 @@ class VqaExperiment(Experiment[Config]):
         return Batch(inputs, labels, indices.to(device), (*prior, *branch))
 
     def read_ahead(self, upcoming: Iterator[Tensor]) -> None:
-        if self.reader.prefetches and (indices := next(upcoming, None)) is not None:
-            self.reader.expect(self.train_questions.rows[indices])
+        self.reader.expect_next(self.train_questions.rows[indices] for indices in upcoming)
 
     def observe(self, batch: Batch, logits: Tensor) -> dict[str, Tensor]:
         return {"soft_score": 100 * batch.targets.gather(1, logits.argmax(1, keepdim=True)).mean()}

@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 
 from debiaskit.harness import Output, UserError, log, text_table
+from debiaskit.harness.files import check_replaceable, write_list
 from debiaskit.harness.regions import RegionBatch, RegionStore
 from debiaskit.harness.training import FinishedRun, open_run
 from debiaskit_vqa._answering import Answers, answer
@@ -15,7 +16,6 @@ from debiaskit_vqa._data.records import (
     image_id,
     read_predictions,
     read_questions,
-    write_list,
 )
 from debiaskit_vqa._data.splits import open_features
 from debiaskit_vqa._data.vocabulary import tokenise
@@ -32,7 +32,7 @@ def predict(asked: Predict) -> Output:
 
 
 def _write_results(run: _Run, asked: Predict, out: Path) -> Output:
-    _check_replaceable(out)
+    check_replaceable(out, read_predictions)
     experiment = run.experiment
     if asked.questions:
         questions = list(read_questions(asked.questions).values())
@@ -41,21 +41,9 @@ def _write_results(run: _Run, asked: Predict, out: Path) -> Output:
     name = asked.questions or "the test questions"
     texts = experiment.answer(run.model, questions, _store(run, asked), name)
     pairs = zip(questions, texts.texts(experiment.vocabulary), strict=True)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_list(out, ({"question_id": question.id, "answer": text} for question, text in pairs))
-    except OSError as error:
-        raise UserError(f"--out {out} cannot be written: {error.strerror}") from None
+    write_list(out, ({"question_id": question.id, "answer": text} for question, text in pairs))
     about = {"results": str(out), "questions": len(questions)}
     return Output(f"{out} answers {len(questions)} questions", about)
-
-
-def _check_replaceable(out: Path) -> None:
-    try:
-        if out.is_dir() or (out.exists() and out.stat().st_size):
-            read_predictions(out)
-    except UserError:
-        raise UserError(f"--out {out} exists and is no results file; name another") from None
 
 
 def _answer_one(run: _Run, asked: Predict) -> Output:

@@ -12,7 +12,7 @@ from debiaskit.harness._errors import UserError
 from debiaskit.harness._output import Command, Output, log, text_table
 from debiaskit.harness._rows import method_rows, published_figures
 from debiaskit.harness._task import Column, Row, Table, Task
-from debiaskit.harness._verbs import BenchCommand, FiguresCommand, PredictCommand
+from debiaskit.harness._verbs import BenchCommand, FiguresCommand, PredictCommand, config_from
 
 __all__ = [
     "BenchCommand",
@@ -32,6 +32,7 @@ __all__ = [
     "Task",
     "UserError",
     "check_range",
+    "config_from",
     "data_dir",
     "fetch",
     "log",

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -54,3 +54,24 @@ def check_format(path: Path, found: object) -> None:
         raise UserError(f"{path} has format {found}, newer than {FORMAT}; upgrade debiaskit")
     if found != FORMAT:
         raise UserError(f"{path} was not written by debiaskit; name another folder")
+
+
+def write_list(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    """A JSON list with a line for each record, for other programs to read."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+            file.write("[")
+            file.writelines((",\n" if n else "") + json.dumps(r) for n, r in enumerate(records))
+            file.write("]\n")
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}") from None
+
+
+def check_replaceable(out: Path, read: Callable[[Path], object]) -> None:
+    """Refuse an `--out` that exists, unless `read` takes it for an earlier file of its kind."""
+    try:
+        if out.is_dir() or (out.exists() and out.stat().st_size):
+            read(out)
+    except UserError:
+        raise UserError(f"--out {out} exists and is no results file; name another") from None

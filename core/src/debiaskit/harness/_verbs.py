@@ -1,14 +1,30 @@
 """The flags that a verb has in every task. A task subclasses these, and adds `run`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import tyro
 
-from debiaskit.harness._config import DataDir, Device, Precision
+from debiaskit.harness._config import Config, DataDir, Device, Precision
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._output import Command
+from debiaskit.harness._task import Flags
+
+_C = TypeVar("_C", bound=Config)
+
+
+def config_from(command: Command, kind: type[_C], preset_settings: Callable[[Flags], Flags]) -> _C:
+    """For `prepare`: the checked settings of a run with those of its flags that are not None."""
+    typed = {name: value for name, value in vars(command).items() if value is not None}
+    values = {**preset_settings(typed), **typed}
+    config = kind(**{f.name: values[f.name] for f in fields(kind) if f.name in values})
+    try:
+        config.check()
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    return config
 
 
 @dataclass(frozen=True, kw_only=True)

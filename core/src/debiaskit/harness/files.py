@@ -2,8 +2,7 @@
 
 from debiaskit.harness._archives import RemoteZip, announce, fetch_zip
 from debiaskit.harness._download import writable_place
-from debiaskit.harness._files import read_json, replacing, write_json
-from debiaskit.harness._progress import progress_bar
+from debiaskit.harness._files import check_replaceable, read_json, replacing, write_json, write_list
 from debiaskit.harness._sources import Source, find_source, open_source, read_user_json
 from debiaskit.harness._space import gigabytes, require_space
 
@@ -11,15 +10,16 @@ __all__ = [
     "RemoteZip",
     "Source",
     "announce",
+    "check_replaceable",
     "fetch_zip",
     "find_source",
     "gigabytes",
     "open_source",
-    "progress_bar",
     "read_json",
     "read_user_json",
     "replacing",
     "require_space",
     "writable_place",
     "write_json",
+    "write_list",
 ]

@@ -3,12 +3,12 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from debiaskit.harness import UserError
-from debiaskit.harness.files import Source, read_user_json, replacing
+from debiaskit.harness.files import Source, read_user_json, write_list
 
 _T = TypeVar("_T")
 _NUMBERED_IMAGE = re.compile(r"(?:COCO_\w+?\d{4}_)?0*([0-9]+)")
@@ -122,13 +122,6 @@ def write_examples(folder: Path, split: str, examples: Sequence[Example]) -> Non
     questions, annotations = split_files(folder, split)
     write_list(questions, (ids(q) | {"question": q.text} for q, _ in examples))
     write_list(annotations, (annotated(*example) for example in examples))
-
-
-def write_list(path: Path, records: Iterable[dict[str, Any]]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.write("[")
-        file.writelines((",\n" if n else "") + json.dumps(r) for n, r in enumerate(records))
-        file.write("]\n")
 
 
 def _by_id(

@@ -39,9 +39,9 @@ class RegionReader:
         # On a CPU, the thread would only take its time from the step.
         self.prefetches = runtime.tuned and runtime.device.type != "cpu"
 
-    def expect(self, rows: Tensor) -> None:
-        """Start to read what `read` will be asked for next."""
-        if self.prefetches:
+    def expect_next(self, upcoming: Iterator[Tensor]) -> None:
+        """Start to read the first of these, which `read` will be asked for next."""
+        if self.prefetches and (rows := next(upcoming, None)) is not None:
             self._ahead = rows, self._worker.submit(self._load, rows)
 
     def read(self, rows: Tensor) -> RegionBatch:
@@ -57,8 +57,7 @@ class RegionReader:
         batches = rows.argsort(stable=True).split(batch_size)
         for number, places in enumerate(batches, start=1):
             regions = self.read(rows[places])
-            if number < len(batches):
-                self.expect(rows[batches[number]])
+            self.expect_next(rows[later] for later in batches[number : number + 1])
             yield places, regions
 
     def _load(self, rows: Tensor) -> RegionBatch:

@@ -1,0 +1,62 @@
+"""The `bench` verb. Its questions and objects are generated, so that it needs no data."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from debiaskit.harness import Output, UserError, text_table
+from debiaskit.harness.regions import Regions, RegionSource, convert
+from debiaskit.harness.training import Runtime, time_interleaved, training_step
+from debiaskit.methods.ggd_cr import CurriculumRegularisation
+from debiaskit_gqa_ood._commands import Bench
+from debiaskit_gqa_ood._config import Config
+from debiaskit_gqa_ood._data.questions import Question
+from debiaskit_gqa_ood._data.splits import Splits
+from debiaskit_gqa_ood._experiment import GqaExperiment
+
+_ANSWERS, _WORDS, _GROUPS = 1842, 2933, 115
+
+
+def bench(asked: Bench) -> Output:
+    asked.check()
+    if asked.width < 1:
+        raise UserError("--width must be at least 1")
+    tuned = Runtime.choose(asked.device, asked.precision)
+    tuned.activate(asked.threads)
+    runtimes = {"plain": Runtime.choose(asked.device, plain=True), "tuned": tuned}
+    config = Config(method="ggd-cr", bias="gq", width=asked.width, batch_size=asked.batch_size)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        splits, steps = _generated(Path(folder), 4 * asked.batch_size, 2 * asked.width), {}
+        for name, runtime in runtimes.items():
+            (experiment := GqaExperiment(config, runtime)).splits = splits
+            steps[name] = training_step(experiment, CurriculumRegularisation())
+        times = time_interleaved(steps, asked.rounds, steps=1)
+
+    speedup, about = times["plain"] / times["tuned"], tuned.describe()
+    rows = [[f"{name}, {r.precision}", f"{times[name]:.0f}"] for name, r in runtimes.items()]
+    table = text_table([[f"UpDn, GGD_cr gq, batch {asked.batch_size}", "ms a step"], *rows])
+    return Output(
+        f"{about['hardware']}, {about['threads']} thread(s)\n\n{table}\n\nspeedup: {speedup:.1f}x",
+        {"speedup": speedup, "milliseconds": times, **about},
+    )
+
+
+def _generated(folder: Path, images: int, width: int) -> Splits:
+    """Questions of 9 words on average, like GQA's, but with no common beginnings to save on."""
+    generator = np.random.default_rng(0)
+    features = generator.random((36, width), np.float32)
+
+    def regions(skip: int) -> Iterator[Regions]:
+        for image in range(skip, images):
+            kept = features[: 36 - image % 7]
+            yield Regions(str(image), kept, np.zeros((len(kept), 4)))
+
+    def question(number: int) -> Question:
+        words = generator.integers(_WORDS, size=3 + generator.negative_binomial(4, 0.4))
+        image, answer, group = (str(number % count) for count in (images, _ANSWERS, _GROUPS))
+        return Question(str(number), image, " ".join(map(str, words)), answer, group)
+
+    store = convert(folder, [RegionSource("noise", "0" * 16, images * features.size, regions)])
+    return Splits([question(n) for n in range(max(4 * _ANSWERS, images))], [], [], store, {})
