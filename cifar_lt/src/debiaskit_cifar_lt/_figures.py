@@ -58,6 +58,7 @@ def _per_class(runs: list[_Run]) -> Figure:
         axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
         if sizes[0] > sizes[-1]:
             axes.set_xticks(np.unique(np.geomspace(sizes[-1], sizes[0], 5).round()))
+            axes.minorticks_off()
         axes.invert_xaxis()
         axes.legend(title="overall", alignment="left")
     grid[0, 0].set_ylabel("accuracy on the class, %")

@@ -33,7 +33,7 @@ def _rarity(runs: list[FinishedRun[GqaExperiment]]) -> Figure:
     bins = np.digitize([float(frequency) for frequency in frequencies(test)], _EDGES)
     sizes = np.bincount(bins, minlength=len(_EDGES) + 1)
     filled = np.flatnonzero(sizes)
-    footer = f"{_DATA[config.dataset]}. {config.preset} preset, {config.split}."
+    footer = f"{_DATA[config.dataset]} ({config.preset} preset, {config.split})"
     figure, ((axes,),) = panel_grid(1, 1, (6.6, 3.4), [footer])
     styles = itertools.cycle(itertools.product("osD^", COLOURS))
     for run, (marker, colour) in zip(runs, styles, strict=False):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import XKCD_COLORS
 from matplotlib.figure import Figure
 
 from debiaskit.harness import UserError
@@ -58,9 +59,12 @@ def _stack(axes: Axes, names: Sequence[str], counts: Sequence[Mapping[str, int]]
     weight = Counter(shares[0]) + Counter(shares[1])  # in the training and the test set
     shown = sorted(dict(weight.most_common(len(_PALETTE))), key=lambda a: -shares[0].get(a, 0))
     places, left = np.arange(len(names)), np.zeros(len(names))
-    for answer, colour in zip(shown, _PALETTE, strict=False):
+    # "red" drawn in blue would mislead.
+    colours = [f"xkcd:{answer}".replace("gray", "grey") for answer in shown]
+    palette = colours if all(colour in XKCD_COLORS for colour in colours) else _PALETTE
+    for answer, colour in zip(shown, palette, strict=False):
         widths = np.array([bar.get(answer, 0) for bar in shares])
-        axes.barh(places, widths, left=left, color=colour, label=answer or "(empty)")
+        axes.barh(places, widths, left=left, color=colour, edgecolor="0.8", label=answer or "(empty)")
         left = left + widths
     if (rest := np.array([sum(bar.values()) for bar in shares]) - left).max() > 1e-6:
         axes.barh(places, rest, left=left, color="0.85", label="others")
