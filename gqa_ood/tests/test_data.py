@@ -62,7 +62,9 @@ def test_the_compact_copy_is_the_same_data_until_the_file_changes(cli, data, edi
     direct = cli(PREPARE)
     monkeypatch.setattr(questions, "_CACHED_FROM", 0)
     assert cli(PREPARE) == cli(PREPARE) == direct
-    assert len(list(data.glob("prepared/questions-*.json"))) == 1
+    (copy,) = data.glob("prepared/questions-*.json")
+    copy.write_text("{")
+    assert cli(PREPARE) == direct
     edit("train_balanced_questions", lambda records: dict(list(records.items())[1:]))
     assert cli(PREPARE)["train"] == 7
 

@@ -25,22 +25,24 @@ def _published(table: str, row: Row, settings: Mapping[str, Any]) -> Mapping[str
     )
 
 
+def _quoted(table: str, settings: Mapping[str, Any]) -> Mapping[str, Mapping[str, str]]:
+    wanted = table, settings["dataset"]
+    return {
+        row: figures for (name, row, data), figures in _PUBLISHED.items() if (name, data) == wanted
+    }
+
+
 def _papers_table(
     number: int, rows: Sequence[Row], columns: Sequence[Column], about: str, on_v2: bool = False
 ) -> Table:
-    dataset = "vqa-v2" if on_v2 else "vqa-cp-v2"
-    fixed = {"dataset": dataset} if on_v2 else {}  # else the preset's, so that quick can run them
+    fixed = {"dataset": "vqa-v2"} if on_v2 else {}  # else the preset's, so that quick can run them
     return Table(
         title=f"GGD, Table {number}: {about}",
         rows=[Row(row.label, {**row.flags, **fixed}) for row in rows],
         axes=("model", "loss"),
         columns=columns,
         published=partial(_published, f"ggd-{number}"),
-        quoted={
-            label: figures
-            for (table, label, data), figures in _PUBLISHED.items()
-            if (table, data) == (f"quoted-{number}", dataset)
-        },
+        quoted=partial(_quoted, f"quoted-{number}"),
     )
 
 

@@ -52,7 +52,8 @@ def grid(task: Task, table: Table, lines: Sequence[Line]) -> list[list[str]]:
     """The headings, and then a list of cells for each line."""
     published = [table.published(line.row, line.settings.record()) for line in lines]
     # Other systems' figures belong only beside the paper's experiment.
-    quoted = table.quoted if any(published) else {}
+    papers = [line.settings for line, figures in zip(lines, published, strict=True) if figures]
+    quoted = table.quoted(papers[0].record()) if papers else {}
     compared = {heading for figures in (*published, *quoted.values()) for heading in figures}
     columns = list(table.columns)
     if any(result.get("oracle") for line in lines for result in line.results):

@@ -42,8 +42,8 @@ class Table:
     """Settings that get a column of their own."""
     published: Callable[[Row, Flags], Mapping[str, str]] = lambda row, settings: {}
     """The paper's figures by column heading, for a row with these settings."""
-    quoted: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Systems that we do not run: each label's published figures, by column heading."""
+    quoted: Callable[[Flags], Mapping[str, Mapping[str, str]]] = lambda settings: {}
+    """Systems that we do not run: each one's published figures for the data of these settings."""
 
 
 @dataclass(frozen=True, kw_only=True)

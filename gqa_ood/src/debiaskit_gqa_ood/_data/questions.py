@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,7 +73,7 @@ def cached_questions(source: Source, data: Path) -> list[Question]:
     stamp = hashlib.sha256(repr((source.name, status.st_size, status.st_mtime_ns)).encode())
     name = f"gqa_ood/prepared/questions-{stamp.hexdigest()[:16]}.json"
     for path in (data / name, place := writable_place(data, name)):
-        if path.is_file():
+        with suppress(UserError):  # missing or damaged: it is made again
             return list(
                 map(Question._make, zip(*read_json(path, "columns")["columns"], strict=True))
             )

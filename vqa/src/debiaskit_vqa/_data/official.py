@@ -66,7 +66,8 @@ def fetch_missing(configs: Sequence[Config]) -> None:
     if len(large := [config for config in real if config.width >= 1024]) > 1:
         log(f"the {len(large)} run folders will take about {gigabytes(len(large) * _RUN_BYTES)}")
     if any(config.dataset == "vqa-cp-v2" for config in real):
-        _vqa_cp_files(data, "train"), _vqa_cp_files(data, "test")  # refuse before the download
+        for split in ("train", "test"):
+            _vqa_cp_files(data, split)  # refuse before the download
     require_space(store, needed, "this data")
     for archive in archives:
         fetch_zip(archive, data)

@@ -64,7 +64,9 @@ def _stack(axes: Axes, names: Sequence[str], counts: Sequence[Mapping[str, int]]
     palette = colours if all(colour in XKCD_COLORS for colour in colours) else _PALETTE
     for answer, colour in zip(shown, palette, strict=False):
         widths = np.array([bar.get(answer, 0) for bar in shares])
-        axes.barh(places, widths, left=left, color=colour, edgecolor="0.8", label=answer or "(empty)")
+        axes.barh(
+            places, widths, left=left, color=colour, edgecolor="0.8", label=answer or "(empty)"
+        )
         left = left + widths
     if (rest := np.array([sum(bar.values()) for bar in shares]) - left).max() > 1e-6:
         axes.barh(places, rest, left=left, color="0.85", label="others")

@@ -58,7 +58,10 @@ def convert(
     """
     about = dict(about or {})
     if _lacking(_index(folder, about), sources):
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"{folder} cannot be made a folder: {error.strerror}") from None
         with FileLock(folder / ".lock"):
             index = _index(folder, about)
             for source in _lacking(index, sources):
