@@ -126,11 +126,11 @@ def test_every_published_row_of_ours_is_in_its_table():
 
 
 def test_figures(cli):
-    cli(f"{CP} --out erm")
+    cli(f"{CP} --method ggd-cr --out ggd")
     cli(f"{CP} --method blind --out blind")
-    assert len(cli("figures erm blind")["figures"]) == 2
-    assert list(cli("figures blind")["skipped"]) == ["attention"]
-    assert "not in the test set" in cli("figures erm --question-ids 1", status=2)
+    assert len(cli("figures ggd blind")["figures"]) == 3
+    assert list(cli("figures blind")["skipped"]) == ["pseudo-labels", "attention"]
+    assert "not in the test set" in cli("figures ggd --only attention --question-ids 1", status=2)
 
 
 def test_bench(cli):

@@ -137,12 +137,12 @@ class Predict(harness.PredictCommand):
 
 @dataclass(frozen=True, kw_only=True)
 class Figures(harness.FiguresCommand):
-    """Draw each question type's answers, and where each run looks, as PNG."""
+    """Draw each question type's answers and pseudo-labels, and where each run looks, as PNG."""
 
-    only: tuple[Literal["answers", "attention"], ...] = ()
+    only: tuple[Literal["answers", "pseudo-labels", "attention"], ...] = ()
     """Draw just these."""
     question_types: tuple[str, ...] = ()
-    """answers: the types to show. By default, the commonest."""
+    """The question types to show. By default, the commonest."""
     question_ids: tuple[int, ...] = ()
     """attention: the test questions to show. By default, a draw from those the runs differ on."""
     images: Annotated[Path | None, _DIR] = None
