@@ -39,7 +39,7 @@ def _papers_table(
     return Table(
         title=f"GGD, Table {number}: {about}",
         rows=[Row(row.label, {**row.flags, **fixed}) for row in rows],
-        axes=("model", "loss"),
+        axes=("dataset", "model", "loss"),
         columns=columns,
         published=partial(_published, f"ggd-{number}"),
         quoted=partial(_quoted, f"quoted-{number}"),

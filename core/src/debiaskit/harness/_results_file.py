@@ -77,7 +77,11 @@ def _section(task: Task, name: str, table: Table, found: _Found) -> str:
     for row in table.rows:
         at_presets = (resolve(task, {**row.flags, "preset": preset}) for preset in _PRESETS)
         candidates = [Line(row, settings, found.get(_key(settings), ())) for settings in at_presets]
-        lines += [line for line in candidates if line.results] or candidates[-1:]
+        run = [line for line in candidates if line.results]
+        # A smaller experiment's figures do not take the place of the paper's.
+        compared = [line for line in candidates if table.published(row, line.settings.record())]
+        hidden = compared and not any(line.results for line in compared)
+        lines += [*run, compared[-1]] if hidden else run or candidates[-1:]
 
     headings, *rows = grid(task, table, lines)
     headings += ["preset", "data", "hardware", "command"]
