@@ -90,9 +90,8 @@ class GqaExperiment(Experiment[Config]):
             self.num_classes,
             rewritten=self.runtime.tuned and self.runtime.device.type == "cpu",  # a GPU has cuDNN
         )
-        if config.glove and not self.saved:
-            vectors = load_glove(data_dir(config.data), config.glove, words)
-            model.encoder.embedding.weight.data[1:] = torch.from_numpy(vectors)
+        if not self.saved and self._word_vectors is not None:
+            model.encoder.embedding.weight.data[1:] = self._word_vectors
         return model.to(self.runtime.device)
 
     def new_bias_models(self) -> list[Network]:
@@ -148,6 +147,12 @@ class GqaExperiment(Experiment[Config]):
         rows = self.reader.store.rows([question.image for question in questions], name)
         arrays = (*self.vocabulary.encode([question.text for question in questions]), rows)
         return _Encoded(*map(torch.from_numpy, arrays))
+
+    @cached_property
+    def _word_vectors(self) -> Tensor | None:
+        """Kept, since LfF builds two models."""
+        name, data = self.config.glove, data_dir(self.config.data)
+        return torch.from_numpy(load_glove(data, name, self.vocabulary.words)) if name else None
 
     @cached_property
     def _train(self) -> _Encoded:

@@ -73,6 +73,5 @@ def answer_all(
     best, scores, maps = zip(*found, strict=True)
     most = max(part.shape[1] for part in maps)
     padded = [torch.nn.functional.pad(part, (0, most - part.shape[1])) for part in maps]
-    return Answers(
-        *(torch.cat(parts)[torch.cat(order).argsort()] for parts in (best, scores, padded))
-    )
+    as_asked = torch.cat(order).argsort()
+    return Answers(*(torch.cat(parts)[as_asked] for parts in (best, scores, padded)))

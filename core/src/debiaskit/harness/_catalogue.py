@@ -62,7 +62,8 @@ def load_method(name: str, task: Task | None = None) -> "type[Method]":
 def describe_methods(task: Task) -> str:
     """Help for every method, read from the source: importing them would load torch."""
     files = method_files(task)
-    trees = {p: ast.parse(p.read_bytes()) for p in (*_FOLDER.glob("*.py"), *files.values())}
+    paths = dict.fromkeys([*_FOLDER.glob("*.py"), *files.values()])
+    trees = {path: ast.parse(path.read_bytes()) for path in paths}
     nodes = (node for tree in trees.values() for node in tree.body)
     classes = {node.name: node for node in nodes if isinstance(node, ast.ClassDef)}
     lines = ["methods, each with its own flags (a preset may change their defaults):"]

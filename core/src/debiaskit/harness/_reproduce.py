@@ -53,7 +53,7 @@ def reproduce(
                 run_flags = {**row_flags, "seed": seed}
                 settings, runtime = on_this_machine(resolve(task, run_flags))
                 folders.append(out / settings.name if out else settings.default_folder)
-                if not is_finished(folders[-1], settings):
+                if settings.name not in to_train and not is_finished(folders[-1], settings):
                     to_train[settings.name] = as_arguments(run_flags | {"out": folders[-1]})
                     configs.append(settings.config)
             plans.setdefault(name, []).append(_Planned(row, settings, folders))
