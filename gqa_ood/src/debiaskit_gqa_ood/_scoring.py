@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean
 
 from debiaskit.harness import Output, UserError, log, text_table
-from debiaskit.harness.files import read_user_json
-from debiaskit_gqa_ood._data.questions import Question, as_text, read_questions
+from debiaskit.harness.files import as_text, read_user_json
+from debiaskit_gqa_ood._data.questions import Question, read_questions
 
 
 def accuracies(

@@ -70,12 +70,16 @@ def writable_place(data: Path, relative: str) -> Path:
     return (data if _writable((data / relative).parent) else _cache()) / relative
 
 
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.absolute().parents) if path.exists())
+
+
 def _cache() -> Path:
     return platformdirs.user_cache_path("debiaskit")
 
 
 def _writable(folder: Path) -> bool:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    nearest = nearest_existing(folder)
     return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 

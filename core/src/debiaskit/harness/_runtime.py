@@ -43,6 +43,10 @@ class Runtime:
         elif self.tuned:
             keep_freed_memory(True)
 
+    @property
+    def dtype(self) -> torch.dtype:
+        return _DTYPES.get(self.precision, torch.float32)
+
     def autocast(self) -> torch.autocast:
         dtype = _DTYPES.get(self.precision)
         # The cache of cast weights would go stale if an optimiser stepped inside the context.

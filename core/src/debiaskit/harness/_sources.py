@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -85,6 +86,13 @@ def read_user_json(
             raise UserError(
                 f"{source} is not JSON, or is cut off ({error}); fix it or fetch it again"
             ) from None
+
+
+def as_text(value: object) -> str | None:
+    """A string, or a whole number's digits (data frames write 7 as 7.0); else None."""
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        value = str(int(value))
+    return sys.intern(value) if isinstance(value, str) else None
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 import shutil
 from pathlib import Path
 
+from debiaskit.harness._download import nearest_existing
 from debiaskit.harness._errors import UserError
 
 
@@ -13,8 +14,7 @@ def gigabytes(size: float) -> str:
 
 def require_space(folder: Path, size: float, purpose: str) -> None:
     """Refuse unless the disk of `folder`, which need not exist yet, has `size` bytes free."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if (free := shutil.disk_usage(nearest).free) < size:
+    if (free := shutil.disk_usage(nearest_existing(folder)).free) < size:
         raise UserError(
             f"{purpose} needs {gigabytes(size)} in {folder}, which has {gigabytes(free)} free; "
             "make room, or point --data at a larger disk"

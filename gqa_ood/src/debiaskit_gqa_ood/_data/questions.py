@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from debiaskit.harness import UserError, log
 from debiaskit.harness.files import (
     Source,
+    as_text,
     read_json,
     read_user_json,
     replacing,
@@ -84,10 +84,3 @@ def cached_questions(source: Source, data: Path) -> list[Question]:
         content = {"format": 1, "columns": list(zip(*questions, strict=True))}
         scratch.write_text(json.dumps(content), encoding="utf-8")
     return questions
-
-
-def as_text(value: object) -> str | None:
-    """A string, or a whole number's digits; None for anything else."""
-    if type(value) is int or (isinstance(value, float) and value.is_integer()):
-        value = str(int(value))
-    return sys.intern(value) if isinstance(value, str) else None

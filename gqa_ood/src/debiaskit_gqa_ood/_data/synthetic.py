@@ -6,15 +6,15 @@ Every name favours some colours, materials and patterns, so a group's answers ar
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from filelock import FileLock
 
 from debiaskit.harness import data_dir, log
-from debiaskit.harness.files import read_json, writable_place, write_json
+from debiaskit.harness.files import generated_folder
 from debiaskit_gqa_ood._config import Config
 from debiaskit_gqa_ood._data.head_and_tail import split_file
 from debiaskit_gqa_ood._data.objects import INFO
@@ -34,16 +34,7 @@ def synthetic_place(config: Config) -> tuple[Path, str]:
     """The data folder and its subfolder that hold this variant, which is written if need be."""
     data = data_dir(config.data)
     name = f"gqa_synthetic/scenes{config.scenes}_noise{config.noise:g}_seed{config.data_seed}"
-    about = data / name / "about.json"
-    if not about.exists():
-        about = writable_place(data, f"{name}/about.json")
-        about.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(about.with_name(".lock")):
-            if not about.exists():
-                log(f"generating synthetic scenes in {about.parent}")
-                _write(about.parent, config)
-                write_json(about, {"format": 1, "synthetic": True})
-    read_json(about)  # refuses a later format
+    generated_folder(data, name, partial(_write, config=config), {"synthetic": True})
     return data, name
 
 
@@ -83,6 +74,7 @@ class _World:
 
 
 def _write(folder: Path, config: Config) -> None:
+    log(f"generating synthetic scenes in {folder}")
     world = _World(config)
     scenes = [world.scene() for _ in range(config.scenes * 2)]
     info = {}

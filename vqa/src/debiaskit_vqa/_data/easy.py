@@ -7,15 +7,15 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import easy_vqa
 import numpy as np
-from filelock import FileLock
 from PIL import Image
 
 from debiaskit.harness import UserError, data_dir, log
-from debiaskit.harness.files import read_json, writable_place, write_json
+from debiaskit.harness.files import generated_folder, writable_place
 from debiaskit.harness.regions import RegionStore
 from debiaskit.harness.training import Runtime
 from debiaskit_vqa._config import Config
@@ -34,7 +34,6 @@ _TYPES = {
 }
 _KEPT = 0.1  # of the questions that go against a split's priors
 _FIRST_TEST_IMAGE = 10_000  # the package numbers both splits' images from 0
-_ABOUT = "about.json"
 
 
 def easy_folder(config: Config) -> Path:
@@ -42,15 +41,8 @@ def easy_folder(config: Config) -> Path:
     cuts = {"limit": config.limit, "validation": config.validation}
     name = f"easy_vqa/noise{config.noise:g}_seed{config.data_seed}"
     name += "".join(f"_{key}{value}" for key, value in cuts.items() if value)
-    if not ((folder := data_dir(config.data) / name) / _ABOUT).exists():
-        folder = writable_place(data_dir(config.data), name)
-        (folder / "images").mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
-            if not (folder / _ABOUT).exists():
-                log(f"writing easy-vqa with changing priors to {folder}")
-                _write(folder, config)
-    read_json(folder / _ABOUT)  # refuses a later format
-    return folder
+    about = {"noise": config.noise, "seed": config.data_seed}
+    return generated_folder(data_dir(config.data), name, partial(_write, config=config), about)
 
 
 def easy_features(config: Config, folder: Path) -> RegionStore:
@@ -65,6 +57,8 @@ def easy_features(config: Config, folder: Path) -> RegionStore:
 
 
 def _write(folder: Path, config: Config) -> None:
+    log(f"writing easy-vqa with changing priors to {folder}")
+    (folder / "images").mkdir(exist_ok=True)
     train = _examples(easy_vqa.get_train_questions(), 0, config.limit)
     test_limit = config.limit and config.limit // 4
     test = _examples(easy_vqa.get_test_questions(), _FIRST_TEST_IMAGE, test_limit)
@@ -93,7 +87,6 @@ def _write(folder: Path, config: Config) -> None:
         )
         noisy = Image.fromarray((pixels.clip(0, 1) * 255).round().astype(np.uint8))
         noisy.save(folder / f"images/{image}.png", compress_level=1)
-    write_json(folder / _ABOUT, {"format": 1, "noise": config.noise, "seed": config.data_seed})
 
 
 def _examples(

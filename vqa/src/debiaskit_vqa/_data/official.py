@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from debiaskit.harness import UserError, data_dir, log
 from debiaskit.harness.files import (
     RemoteZip,
@@ -12,11 +10,9 @@ from debiaskit.harness.files import (
     announce,
     fetch_zip,
     find_source,
+    generated_folder,
     gigabytes,
-    read_json,
     require_space,
-    writable_place,
-    write_json,
 )
 from debiaskit.harness.regions import RegionStore, convert
 from debiaskit.harness.text import glove_downloads
@@ -119,14 +115,11 @@ def _resplit_folder(data: Path, seed: int) -> Path:
     # Named for its sources' sizes too, so that a fuller copy of VQA v2 is split anew.
     sources = (find_source(data, "vqa_v2", name) for split in _V2_FILES.values() for name in split)
     name = f"vqa_v2_resplit/seed{seed}_{sum(source.size for source in sources if source)}"
-    if not ((folder := data / name) / "about.json").exists():
-        (folder := writable_place(data, name)).mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
-            if not (folder / "about.json").exists():
-                log(f"splitting VQA v2 anew, into {folder}")
-                train, test = resplit(_vqa_v2(data, "train") + _vqa_v2(data, "val"), seed)
-                write_examples(folder, "train", train)
-                write_examples(folder, "test", test)
-                write_json(folder / "about.json", {"format": 1, "official": False, "seed": seed})
-    read_json(folder / "about.json")  # refuses a later format
-    return folder
+
+    def write(folder: Path) -> None:
+        log(f"splitting VQA v2 anew, into {folder}")
+        train, test = resplit(_vqa_v2(data, "train") + _vqa_v2(data, "val"), seed)
+        write_examples(folder, "train", train)
+        write_examples(folder, "test", test)
+
+    return generated_folder(data, name, write, {"official": False, "seed": seed})

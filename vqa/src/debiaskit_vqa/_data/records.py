@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from debiaskit.harness import UserError
-from debiaskit.harness.files import Source, read_user_json, write_list
+from debiaskit.harness.files import Source, as_text, read_user_json, write_list
 
 _T = TypeVar("_T")
 _NUMBERED_IMAGE = re.compile(r"(?:COCO_\w+?\d{4}_)?0*([0-9]+)")
@@ -157,10 +157,6 @@ def _by_id(
 
 
 def _text(record: dict[str, Any], key: str) -> str:
-    """A string, or a whole number as its digits: data frames write 7 as 7.0."""
-    value = record[key]
-    if isinstance(value, str):
-        return sys.intern(value)
-    if type(value) is int or (isinstance(value, float) and value.is_integer()):
-        return str(int(value))
-    raise ValueError(f"its {key} is {json.dumps(value)[:40]}, not text")
+    if (text := as_text(record[key])) is None:
+        raise ValueError(f"its {key} is {json.dumps(record[key])[:40]}, not text")
+    return text

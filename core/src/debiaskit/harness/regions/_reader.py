@@ -11,8 +11,6 @@ from torch import Tensor
 from debiaskit.harness._runtime import Runtime
 from debiaskit.harness.regions._store import RegionStore
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-
 
 class RegionBatch(NamedTuple):
     """The regions that a batch's samples look at."""
@@ -47,7 +45,7 @@ class RegionReader:
     def read(self, rows: Tensor) -> RegionBatch:
         ahead, self._ahead = self._ahead, None
         loaded = ahead[1].result() if ahead and torch.equal(ahead[0], rows) else self._load(rows)
-        device, dtype = self._runtime.device, _DTYPES[self._runtime.precision]
+        device, dtype = self._runtime.device, self._runtime.dtype
         # Sent as 16 bits, and without waiting where the memory is pinned.
         features = loaded.features.to(device, non_blocking=device.type == "cuda").to(dtype)
         return RegionBatch(features, *(x if x is None else x.to(device) for x in loaded[1:]))
