@@ -1,9 +1,10 @@
 """Downloads zip files that are too large to start again, or that have no published checksum.
 
-pooch cannot resume. Here the length and the zip's directory are checked on arrival, and each
-member's CRC when it is read.
+pooch cannot resume. Here the length, the zip's directory and any known checksum are checked on
+arrival, and each member's CRC when it is read.
 """
 
+import hashlib
 import http.client
 import urllib.error
 import urllib.request
@@ -28,6 +29,7 @@ class RemoteZip:
     url: str
     subfolder: str
     size: float
+    sha256: str | None = None
 
     @property
     def name(self) -> str:
@@ -56,10 +58,9 @@ def fetch_zip(archive: RemoteZip, data: Path) -> Path:
             cause = str(getattr(error, "code", None) or getattr(error, "reason", error))
         else:
             version.unlink(missing_ok=True)
-            if zipfile.is_zipfile(partial):
+            if not (cause := _fault(archive, partial)):
                 return partial.replace(target)
             partial.unlink()
-            cause = "it sent something else than a zip file"
     raise UserError(
         f"{archive.url} could not be downloaded ({cause}). Repeat the command to go on, or fetch "
         f"{archive.name} by hand and put it in {data / archive.subfolder}"
@@ -98,6 +99,15 @@ def _continue(url: str, partial: Path, version: Path) -> None:
                 show_progress(have)
     if have < total:
         raise OSError(f"it ended after {have} of {total} bytes")
+
+
+def _fault(archive: RemoteZip, path: Path) -> str:
+    if not zipfile.is_zipfile(path):
+        return "it sent something else than a zip file"
+    with path.open("rb") as file:
+        if archive.sha256 and hashlib.file_digest(file, "sha256").hexdigest() != archive.sha256:
+            return "it sent another zip file: the checksum is wrong"
+    return ""
 
 
 def _place(archive: RemoteZip, data: Path) -> Path:

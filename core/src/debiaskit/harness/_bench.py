@@ -42,7 +42,8 @@ def training_step(experiment: Experiment[Any], method: Method) -> Contender:
     rehearsal.run()
     runtime, objective = experiment.runtime, rehearsal.objective.train()
     optimizer = experiment.optimizer(objective.parameters())
-    order = BatchOrder(len(experiment.targets), experiment.config.batch_size, None, seed=0)
+    size, batch_size = len(experiment.targets), experiment.config.batch_size
+    order = BatchOrder(size, batch_size, None, seed=0, lengths=experiment.lengths())
     numbers, scaler = itertools.count(), torch.GradScaler(runtime.device.type, enabled=False)
 
     def step() -> None:
@@ -50,7 +51,7 @@ def training_step(experiment: Experiment[Any], method: Method) -> Contender:
         experiment.read_ahead(order[n] for n in itertools.count(number + 1))
         with runtime.autocast():
             loss = objective(batch, Clock(0, 1, 1)).loss
-        descend(loss, optimizer, scaler, experiment.max_grad_norm)
+        descend(loss, objective, optimizer, scaler, experiment)
         if runtime.device.type != "cpu":
             torch.accelerator.synchronize()
 
@@ -76,3 +77,20 @@ def time_interleaved(
                     times[name].append(1000 * (time.perf_counter() - started))
             show_progress(finished)
     return {name: statistics.median(values) for name, values in times.items()}
+
+
+def time_epoch(contenders: Mapping[str, Contender], rounds: int, steps: int) -> dict[str, float]:
+    """Seconds for `steps` steps that differ in cost, shared out over `rounds` turns each."""
+    seconds = dict.fromkeys(contenders, 0.0)
+    for step, _ in contenders.values():
+        step()
+    with progress_bar("timing", rounds) as show_progress:
+        for turn in range(rounds):
+            for name, (step, keeps_memory) in contenders.items():
+                keep_freed_memory(keeps_memory)
+                started = time.perf_counter()
+                for _ in range(turn, steps, rounds):
+                    step()
+                seconds[name] += time.perf_counter() - started
+            show_progress(turn + 1)
+    return seconds

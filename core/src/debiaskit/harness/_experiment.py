@@ -21,6 +21,10 @@ class Experiment(ABC, Generic[_C]):
     num_classes: int
     max_grad_norm: float | None = None
     """The loop clips the gradient of all that it trains to this length."""
+    clips_apart = False
+    """Whether the base model's gradient is clipped by itself, and all the rest by itself."""
+    average_decay: float | None = None
+    """If set, a moving average of the base model's weights is what is scored and saved."""
     saved: dict[str, Any] | None = None
     """Once a finished run is opened, what its `describe_model` gave."""
 
@@ -57,6 +61,10 @@ class Experiment(ABC, Generic[_C]):
 
     def describe_model(self) -> dict[str, Any] | None:
         """What the model needs besides its weights, such as a vocabulary, for model.json."""
+        return None
+
+    def lengths(self) -> Tensor | None:
+        """Every training sample's length, if a batch should hold samples of like length."""
         return None
 
     def read_ahead(self, upcoming: Iterator[Tensor]) -> None:

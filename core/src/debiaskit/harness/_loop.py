@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from debiaskit.harness._average import WeightAverage
 from debiaskit.harness._checkpoint import Journal, load_checkpoint, save_checkpoint
 from debiaskit.harness._errors import RunError
 from debiaskit.harness._experiment import Experiment
@@ -34,6 +35,7 @@ class Plan:
     lr_schedule: str
     augment: bool
     checkpoint: Path
+    average: WeightAverage | None = None
 
 
 def run_stage(
@@ -67,7 +69,9 @@ def run_stage(
             experiment.read_ahead(plan.order[n] for n in range(clock.step + 1, int(last_step)))
             with runtime.autocast():
                 loss, logits = objective(batch, clock)
-            descend(loss, optimizer, scaler, experiment.max_grad_norm)
+            descend(loss, objective, optimizer, scaler, experiment)
+            if plan.average:
+                plan.average.update(clock.step)
 
             journal.step += 1
             unread.append({"loss": loss.detach(), **experiment.observe(batch, logits.detach())})
@@ -92,14 +96,20 @@ def run_stage(
 
 
 def descend(
-    loss: Tensor, optimizer: torch.optim.Optimizer, scaler: torch.GradScaler, max_norm: float | None
+    loss: Tensor,
+    objective: Objective,
+    optimizer: torch.optim.Optimizer,
+    scaler: torch.GradScaler,
+    experiment: Experiment[Any],
 ) -> None:
     optimizer.zero_grad()
     scaler.scale(loss).backward()
-    if max_norm:
+    if experiment.max_grad_norm:
         scaler.unscale_(optimizer)
         trained = [weights for group in optimizer.param_groups for weights in group["params"]]
-        torch.nn.utils.clip_grad_norm_(trained, max_norm)
+        apart = set(objective.model.parameters()) if experiment.clips_apart else set()
+        for part in ([w for w in trained if w in apart], [w for w in trained if w not in apart]):
+            torch.nn.utils.clip_grad_norm_(part, experiment.max_grad_norm)
     scaler.step(optimizer)
     scaler.update()
 

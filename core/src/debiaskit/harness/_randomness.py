@@ -7,6 +7,8 @@ from torch import Tensor
 
 from debiaskit.methods import Sampler
 
+_POOLED_BATCHES = 50  # sorting a whole pass would give nearly the same batches every time
+
 
 def derive_seed(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7])
@@ -22,23 +24,39 @@ def seed_globally(seed: int, device: torch.device) -> None:
 class BatchOrder:
     """The samples of each step: a sampler's draw, or else a slice of a shuffled pass.
 
-    A pass leaves out its last few samples, so that all batches have one size.
+    A pass leaves out its last few samples, so that all batches have one size. Given `lengths`,
+    it puts samples of like length together, so that little of a batch is padding.
     """
 
-    def __init__(self, size: int, batch_size: int, sampler: Sampler | None, seed: int) -> None:
-        self._size, self._sampler, self._seed = size, sampler, seed
+    def __init__(
+        self,
+        size: int,
+        batch_size: int,
+        sampler: Sampler | None,
+        seed: int,
+        lengths: Tensor | None = None,
+    ) -> None:
+        self._size, self._sampler, self._seed, self._lengths = size, sampler, seed, lengths
         self._batch_size = batch_size if sampler else min(batch_size, size)
         self.steps_per_pass = max(1, size // batch_size)
-        self._pass, self._shuffled = -1, torch.empty(0)
+        self._pass, self._batches = -1, torch.empty(0)
 
     def __getitem__(self, step: int) -> Tensor:
         if self._sampler:
             return self._sampler(self._batch_size, self._generator(step))
         number, place = divmod(step, self.steps_per_pass)
         if number != self._pass:
-            self._pass = number
-            self._shuffled = torch.randperm(self._size, generator=self._generator(number))
-        return self._shuffled[place * self._batch_size : (place + 1) * self._batch_size]
+            self._pass, self._batches = number, self._shuffle(self._generator(number))
+        return self._batches[place]
+
+    def _shuffle(self, generator: torch.Generator) -> Tensor:
+        count = self.steps_per_pass
+        order = torch.randperm(self._size, generator=generator)[: count * self._batch_size]
+        if self._lengths is None:
+            return order.view(count, -1)
+        pools = order.split(_POOLED_BATCHES * self._batch_size)
+        order = torch.cat([pool[self._lengths[pool].argsort(stable=True)] for pool in pools])
+        return order.view(count, -1)[torch.randperm(count, generator=generator)]
 
     def _generator(self, number: int) -> torch.Generator:
         return torch.Generator().manual_seed(derive_seed(self._seed, "order", number))

@@ -161,7 +161,7 @@ def _score(experiment: Experiment[Any], model: Network) -> dict[str, Any]:
 
 def _result(settings: Settings, session: Session, scores: dict[str, Any]) -> dict[str, Any]:
     record, headline = settings.record(), settings.task.headline
-    scored = [line for line in session.history if "metrics" in line]
+    scored = [line for line in session.history if headline in line.get("metrics", ())]
     best = max(scored, key=lambda line: line["metrics"][headline], default=None)
     return {
         "format": FORMAT,

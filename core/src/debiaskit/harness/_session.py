@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import torch
 from torch import Tensor
 
 from debiaskit.chi2 import ranking_quality
+from debiaskit.harness._average import WeightAverage
 from debiaskit.harness._checkpoint import Journal
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._files import write_text
@@ -84,17 +87,21 @@ class Session:
             stage or Stage(name=_MAIN, epochs=self._experiment.config.epochs), sampler
         )
         objective.to(self._experiment.runtime.device)
+        if plan.name == _MAIN and (decay := self._experiment.average_decay):
+            plan = replace(plan, average=WeightAverage(objective.model, decay))
+            objective.add_module("average", plan.average)  # so that it is checkpointed
         end_epoch = partial(self._end_epoch, objective, plan)
         self.journals[plan.name] = run_stage(objective, self._experiment, plan, end_epoch)
+        if plan.average:
+            plan.average.swap()
         objective.eval()
         self._reseed(f"after {plan.name}")  # the same, whether the stage ran or was loaded
 
     def _plan(self, stage: Stage, sampler: Sampler | None) -> Plan:
         config, main = self._experiment.config, stage.name == _MAIN
         batch_size = stage.batch_size or config.batch_size
-        order = BatchOrder(
-            len(self.targets), batch_size, sampler, derive_seed(config.seed, stage.name)
-        )
+        seed, lengths = derive_seed(config.seed, stage.name), self._experiment.lengths()
+        order = BatchOrder(len(self.targets), batch_size, sampler, seed, lengths)
         return Plan(
             name=stage.name,
             order=order,
@@ -116,7 +123,8 @@ class Session:
         with torch.no_grad(), self._experiment.runtime.autocast():
             objective.end_epoch(self, epoch)
             if plan.name == _MAIN and (last or (epoch + 1) % config.score_every == 0):
-                record["metrics"] = self._experiment.evaluate(objective.model, final=False)
+                with plan.average.in_place() if plan.average else nullcontext():
+                    record["metrics"] = self._experiment.evaluate(objective.model, final=False)
         journal.history.append(record)
         journal.sums = {}
 

@@ -1,6 +1,6 @@
 """The part of the harness that needs torch."""
 
-from debiaskit.harness._bench import Contender, time_interleaved, training_step
+from debiaskit.harness._bench import Contender, time_epoch, time_interleaved, training_step
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._runs import FinishedRun, open_run, open_runs
 from debiaskit.harness._runtime import Runtime
@@ -14,6 +14,7 @@ __all__ = [
     "Session",
     "open_run",
     "open_runs",
+    "time_epoch",
     "time_interleaved",
     "training_step",
 ]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from debiaskit._losses import Link, cross_entropy
+from debiaskit._losses import Link, as_soft_labels, cross_entropy
 
 Sampler = Callable[[int, torch.Generator], Tensor]
 """Draws the training-set indices of one batch of about the given size."""
@@ -105,8 +105,9 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
         logits = self.model(batch.inputs)
-        if batch.targets.is_floating_point():
-            return Step(cross_entropy(logits, batch.targets, link=self.model.link), logits)
+        if batch.targets.is_floating_point() or logits.ndim > 2:
+            labels = as_soft_labels(batch.targets, logits.float())
+            return Step(cross_entropy(logits, labels, link=self.model.link), logits)
         return Step(F.cross_entropy(logits.float(), batch.targets), logits)
 
     def end_epoch(self, trainer: "Trainer", epoch: int) -> None:

@@ -13,8 +13,18 @@ from debiaskit.harness._errors import UserError
 from debiaskit.harness._sources import Source, find_source, open_source
 
 _RELEASES = {
-    "6B": RemoteZip("https://nlp.stanford.edu/data/glove.6B.zip", "glove", 0.87e9),
-    "840B": RemoteZip("https://nlp.stanford.edu/data/glove.840B.300d.zip", "glove", 2.2e9),
+    "6B": RemoteZip(
+        "https://nlp.stanford.edu/data/glove.6B.zip",
+        "glove",
+        862_182_613,
+        "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb",
+    ),
+    "840B": RemoteZip(
+        "https://nlp.stanford.edu/data/glove.840B.300d.zip",
+        "glove",
+        2_176_768_927,
+        "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
+    ),
 }
 
 
