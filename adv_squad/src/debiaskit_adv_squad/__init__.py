@@ -1,0 +1,4 @@
+"""BiDAF with GGD on Adversarial SQuAD.
+
+The interface is the `debiaskit-adv-squad` command.
+"""

@@ -1,0 +1,1 @@
+"""BiDAF, and the bias model of word overlap."""
