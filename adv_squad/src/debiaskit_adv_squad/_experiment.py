@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from debiaskit.harness import data_dir, word_width
-from debiaskit.harness.training import Experiment, Runtime
+from debiaskit.harness import UserError, data_dir, word_width
+from debiaskit.harness.training import Experiment, FinishedRun, Runtime
 from debiaskit.methods import Batch, Network
 from debiaskit_adv_squad._config import Config
 from debiaskit_adv_squad._data.batches import Batches
@@ -118,3 +118,9 @@ class SquadExperiment(Experiment[Config]):
         if self.config.glove is None:
             return commonest_words(self.splits.train), None
         return words_with_vectors(self.splits.train, data_dir(self.config.data), self.config.glove)
+
+
+def addsent_of(run: FinishedRun[SquadExperiment]) -> Corpus:
+    if "addsent" not in (tests := run.experiment.splits.tests):
+        raise UserError(f"{run.folder} was trained with --validation, which leaves AddSent out")
+    return tests["addsent"]

@@ -1,9 +1,21 @@
 """This task, as the harness sees it."""
 
+from collections.abc import Sequence
+
 from debiaskit import harness
+from debiaskit_adv_squad import _commands
 from debiaskit_adv_squad._config import Config
 from debiaskit_adv_squad._presets import preset_settings
 from debiaskit_adv_squad._tables import TABLES
+
+
+def _prepare(configs: Sequence[Config]) -> None:
+    from debiaskit.harness.training import Runtime
+    from debiaskit_adv_squad._experiment import SquadExperiment
+
+    for config in {config.dataset: config for config in configs}.values():
+        SquadExperiment(config, Runtime.choose("cpu")).describe_data()
+
 
 TASK = harness.Task(
     name="adv_squad",
@@ -16,4 +28,15 @@ TASK = harness.Task(
     headline="addsent_f1",
     run_name=("dataset",),
     tables=TABLES,
+    default_tables={"paper": ["ggd-3"]},
+    seeds={"paper": 4},
+    prepare=_prepare,
+    commands={
+        "prepare": _commands.Prepare,
+        "score": _commands.Score,
+        "predict": _commands.Predict,
+        "compare": _commands.Compare,
+        "figures": _commands.Figures,
+        "bench": _commands.Bench,
+    },
 )

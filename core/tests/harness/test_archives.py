@@ -1,7 +1,9 @@
+import hashlib
 import io
 import shutil
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -46,6 +48,13 @@ def break_off(site, data):
     with pytest.raises(UserError, match=r"after 1000 of \d+ bytes.*Repeat the command"):
         fetch_zip(site.zip, data)
     site.cut = None
+
+
+def test_a_known_checksum_must_match(site, tmp_path):
+    with pytest.raises(UserError, match="the checksum is wrong"):
+        fetch_zip(replace(site.zip, sha256="0" * 64), tmp_path)
+    right = replace(site.zip, sha256=hashlib.sha256(site.body).hexdigest())
+    assert fetch_zip(right, tmp_path).read_bytes() == site.body
 
 
 def test_a_broken_download_goes_on_where_it_ended(site, tmp_path):

@@ -69,14 +69,14 @@ def load_splits(config: Config) -> Splits:
         "fingerprint": fingerprint,
         "official": official and config.limit is None,
     }
-    if leak := describe_leak(description):
+    if leak := _describe_leak(description):
         log(f"warning: {leak}")
         description["note"] = "leaking"
     scored = {name: Corpus(questions, data) for name, questions in tests.items()}
     return Splits(corpus, usable, spans, scored, held_out, description)
 
 
-def describe_leak(description: dict[str, Any]) -> str:
+def _describe_leak(description: dict[str, Any]) -> str:
     leaked, total = description["leaked"], description["test"]
     if not any(leaked.values()):
         return ""

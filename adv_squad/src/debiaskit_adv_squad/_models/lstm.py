@@ -43,7 +43,7 @@ class BiLSTM(nn.Module):
 
     def _one_way(self, x: Tensor, number: int) -> Tensor:
         zeros = x.new_zeros(1, x.shape[1], self.lstm.hidden_size)
-        weights = self.lstm.all_weights[number]
+        weights = tuple(self.lstm.all_weights[number])
         return torch.lstm(x, (zeros, zeros), weights, True, 1, 0.0, self.training, False, False)[0]
 
 

@@ -57,7 +57,10 @@ class Experiment(ABC, Generic[_C]):
 
     @abstractmethod
     def describe_data(self) -> dict[str, Any]:
-        """At least `train` and `test` (counts), `fingerprint` and `official`."""
+        """At least `train` and `test` (counts), `fingerprint` and `official`.
+
+        A `note`, such as "leaking", is shown wherever the run's figures are.
+        """
 
     def describe_model(self) -> dict[str, Any] | None:
         """What the model needs besides its weights, such as a vocabulary, for model.json."""

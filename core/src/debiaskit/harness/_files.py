@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -58,12 +59,16 @@ def check_format(path: Path, found: object) -> None:
 
 def write_list(path: Path, records: Iterable[dict[str, Any]]) -> None:
     """A JSON list with a line for each record, for other programs to read."""
+    lines = ((",\n" if n else "") + json.dumps(record) for n, record in enumerate(records))
+    write_output(path, itertools.chain(["["], lines, ["]\n"]))
+
+
+def write_output(path: Path, pieces: Iterable[str]) -> None:
+    """A text file where the user asked for one."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-            file.write("[")
-            file.writelines((",\n" if n else "") + json.dumps(r) for n, r in enumerate(records))
-            file.write("]\n")
+        with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror}") from None
 

@@ -3,9 +3,10 @@
 import json
 import pkgutil
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -31,7 +32,6 @@ from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
 from debiaskit.harness._settings import Settings
 from debiaskit.harness._task import Task
-from debiaskit.harness._verbs import FiguresCommand
 from debiaskit.methods import Network
 
 _E = TypeVar("_E", bound=Experiment[Any])
@@ -121,8 +121,19 @@ def open_run(
     return FinishedRun(folder, result, experiment, model.eval())
 
 
-def open_runs(task: Task, asked: FiguresCommand) -> list[FinishedRun[Any]]:
-    """The runs to draw, each with the data that it was trained on."""
+class _AsksForRuns(Protocol):
+    @property
+    def runs(self) -> Sequence[Path]: ...
+    @property
+    def data(self) -> Path | None: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def precision(self) -> str: ...
+
+
+def open_runs(task: Task, asked: _AsksForRuns) -> list[FinishedRun[Any]]:
+    """The runs that a command names, each with the data that it was trained on."""
     if not asked.runs:
         raise UserError("name at least one finished run")
     runs = [open_run(task, path, asked.data, asked.device, asked.precision) for path in asked.runs]
@@ -180,6 +191,7 @@ def _result(settings: Settings, session: Session, scores: dict[str, Any]) -> dic
 def _report(result: dict[str, Any]) -> Output:
     method = result["method"] + (f" ({result['bias']})" if result["bias"] else "")
     data = result["dataset"] + ("" if result["data"]["official"] else " (not the official data)")
+    data += f", {note}" if (note := result["data"].get("note")) else ""
     split = result["data"].get("scored_on", "test")
     lines = [["metric", "%"], *([name, f"{v:.2f}"] for name, v in result["metrics"].items())]
     parts = [

@@ -92,7 +92,7 @@ def describe_data(result: Mapping[str, Any]) -> str:
     notes = [result["dataset"], "official" if data["official"] else "not the official data"]
     if data.get("scored_on", "test") != "test":
         notes.append(f"scored on {data['scored_on']}")
-    return ", ".join(notes)
+    return ", ".join(filter(None, [*notes, data.get("note")]))
 
 
 def _summary(line: Line, column: Column) -> str:

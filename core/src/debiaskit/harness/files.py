@@ -2,7 +2,13 @@
 
 from debiaskit.harness._archives import RemoteZip, announce, fetch_zip
 from debiaskit.harness._download import writable_place
-from debiaskit.harness._files import check_replaceable, read_json, replacing, write_list
+from debiaskit.harness._files import (
+    check_replaceable,
+    read_json,
+    replacing,
+    write_list,
+    write_output,
+)
 from debiaskit.harness._generated import generated_folder
 from debiaskit.harness._sources import Source, as_text, find_source, open_source, read_user_json
 from debiaskit.harness._space import gigabytes, require_space
@@ -24,4 +30,5 @@ __all__ = [
     "require_space",
     "writable_place",
     "write_list",
+    "write_output",
 ]

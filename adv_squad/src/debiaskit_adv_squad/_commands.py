@@ -1,0 +1,138 @@
+"""The verbs that are particular to SQuAD. torch is imported only once one of them needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from debiaskit import harness
+from debiaskit.harness import Output, UserError
+from debiaskit_adv_squad._config import Config, Dataset
+from debiaskit_adv_squad._presets import preset_settings
+
+_File = Annotated[Path, tyro.conf.arg(metavar="FILE")]
+_OptionalFile = Annotated[Path | None, tyro.conf.arg(metavar="FILE")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepare(harness.Command):
+    """Download or find the questions and any word vectors, check them, and tokenise them."""
+
+    preset: Literal["smoke", "quick", "cpu", "paper"] = "quick"
+    """Prepare what this preset needs."""
+    dataset: Dataset | None = None
+    """None: original."""
+    glove: str | None = None
+    """Word vectors, such as 6B.50d. None: the preset's."""
+    data: harness.DataDir = None
+
+    def run(self) -> Output:
+        from debiaskit.harness.training import Runtime
+        from debiaskit_adv_squad._experiment import SquadExperiment
+
+        config = harness.config_from(self, Config, preset_settings)
+        about = SquadExperiment(config, Runtime.choose("cpu")).describe_data()
+        dropped = about["dropped"]
+        return Output(
+            f"{config.dataset} is ready: {about['trained_on']:,} training questions, without "
+            f"{dropped['too_long']:,} too long and {dropped['misplaced']:,} misplaced; "
+            f"{about['dev']:,} of dev and {about['test']:,} of AddSent; "
+            f"{'from' if about['official'] else 'not'} the official release",
+            {"dataset": config.dataset, **about},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(harness.Command):
+    """The official exact match and F1 of a predictions file, with the adversarial worst case."""
+
+    gold: _File
+    """The questions with their answers, such as dev-v1.1.json."""
+    predictions: _File
+    """One JSON object, from question id to answer."""
+
+    def run(self) -> Output:
+        from debiaskit_adv_squad._scoring import score_files
+
+        return score_files(self.gold, self.predictions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(harness.PredictCommand):
+    """Write the official predictions file (--out), or answer a --question about a --passage."""
+
+    out: _OptionalFile = None
+    """The predictions file to write."""
+    questions: _OptionalFile = None
+    """The questions that it answers, in SQuAD's format. None: the run's dev set and AddSent."""
+    question: str | None = None
+    """A question of your own."""
+    passage: str | None = None
+    """The text in which to find its answer."""
+    data: harness.DataDir = None
+
+    def run(self) -> Output:
+        names = ("out", "questions", "question", "passage")
+        given = {name for name in names if getattr(self, name) is not None}
+        if given not in ({"out"}, {"out", "questions"}, {"question", "passage"}):
+            raise UserError("give either --out FILE, or --question TEXT and --passage TEXT")
+        if self.passage is not None and not self.passage.strip():
+            raise UserError("--passage is empty; give the text that holds the answer")
+        from debiaskit_adv_squad._predict import predict
+
+        return predict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compare(harness.Command):
+    """Each run's gain on AddSent over the first run, with a paired bootstrap interval."""
+
+    runs: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="RUN ...")]
+    """Finished runs; the first is the baseline."""
+    resamples: int = 10_000
+    """How often to draw the questions anew."""
+    data: harness.DataDir = None
+    device: harness.Device = "auto"
+    precision: harness.Precision = "auto"
+
+    def run(self) -> Output:
+        if len(self.runs) < 2 or self.resamples < 100:
+            raise UserError("name a baseline and at least one more run; --resamples is 100 or more")
+        from debiaskit_adv_squad._compare import compare
+
+        return compare(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures(harness.FiguresCommand):
+    """Draw where each run looks for the answer in a passage with a distracting sentence."""
+
+    id: str | None = None
+    """A question of AddSent. None: one that misleads the first run and not the last."""
+
+    def run(self) -> Output:
+        from debiaskit_adv_squad._figures import draw_all
+
+        return draw_all(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bench(harness.BenchCommand):
+    """Time an epoch of BiDAF against plain fp32 with randomly ordered, padded batches."""
+
+    rounds: int = 4
+    """How many turns each path's epoch is cut into."""
+    batch_size: int = 64
+    """Questions in a step."""
+    limit: int = 1024
+    """About how many of the real training questions make up the epoch."""
+    width: int = 100
+    """The hidden size."""
+    data: harness.DataDir = None
+
+    def run(self) -> Output:
+        self.check()
+        from debiaskit_adv_squad._bench import bench
+
+        return bench(self)

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from debiaskit import harness
+from debiaskit_adv_squad._data import official
+from debiaskit_adv_squad._task import TASK
+
+REAL_DATA = harness.data_dir()
+THINGS = ["bridge", "tower", "canal", "mill"]
+PLACES = ["Zürich", "Lyon", "Kraków", "Porto", "Oslo"]
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """No test may reach the publishers."""
+
+    def refuse(*arguments, **options):
+        raise OSError("no network in tests")
+
+    monkeypatch.setattr("urllib.request.urlopen", refuse)
+    monkeypatch.setattr("pooch.retrieve", refuse)
+
+
+@pytest.fixture
+def real():
+    if not all((REAL_DATA / name / "scoring").is_dir() for name in ("squad", "adversarial_squad")):
+        pytest.skip("the data folder has no squad and adversarial_squad with scoring cases")
+    return REAL_DATA
+
+
+def paragraph(name, number, suffix="", added=""):
+    thing, place = THINGS[number % 4], PLACES[number % 5]
+    passage = f"{'It rains. ' * (number % 3)}The {thing} of {name} stands in {place}.{added}"
+    answers = [{"text": place, "answer_start": passage.index(place)}]
+    asked = {"id": f"{name}{number}{suffix}", "question": f"Where is the {thing}?"}
+    return {"context": passage, "qas": [asked | {"answers": answers}]}
+
+
+def articles(names, count, variants=0):
+    added = [
+        ("", ""),
+        *((f"-high-conf-turk{k}", f" The wall is in Rome{k}.") for k in range(variants)),
+    ]
+    return [
+        {"title": name, "paragraphs": [paragraph(name, n, *v) for n in range(count) for v in added]}
+        for name in names
+    ]
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    """The working folder gets data/: 40 questions to train on, and 12 with 2 variants each."""
+    files = {
+        official.TRAIN: articles("ABCD", 10),
+        official.DEV: articles("WXYZ", 4),
+        official.ADD_SENT: articles("WXYZ", 3, variants=2),
+        official.ADD_ONE_SENT: articles("WXYZ", 3, variants=1),
+    }
+    for release, content in files.items():
+        (folder := tmp_path / "data" / release.subfolder).mkdir(parents=True, exist_ok=True)
+        (folder / release.name).write_text(json.dumps({"version": "1.1", "data": content}))
+    monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def cli(data, capsys):
+    """Gives a command line's JSON; or, if it is to end with another status, its message."""
+
+    def run(line, *more, status=0):
+        words = [*line.split(), *map(str, more), "--json"]
+        assert harness.main(TASK, words) == status, capsys.readouterr().err
+        run.out, run.err = capsys.readouterr()
+        return run.err if status else json.loads(run.out)
+
+    return run
+
+
+@pytest.fixture
+def edit(data):
+    """Lets `change` alter the paragraphs of the first training article."""
+
+    def rewrite(change):
+        content = json.loads((path := data / "squad/train-v1.1.json").read_text())
+        change(content["data"][0]["paragraphs"])
+        path.write_text(json.dumps(content))
+
+    return rewrite
