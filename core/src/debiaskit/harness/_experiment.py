@@ -52,7 +52,8 @@ class Experiment(ABC, Generic[_C]):
     def evaluate(self, model: Network, final: bool) -> dict[str, float]:
         """Metrics in percent. Unless `final`, the task's headline metric is enough.
 
-        A name with a dot, such as "class.cat", goes to the result's `breakdowns`.
+        A name with a dot, such as "class.cat", goes to the result's `breakdowns`. With
+        "class_size.cat", "class_low.cat" and "class_high.cat", it is shown with that interval.
         """
 
     @abstractmethod

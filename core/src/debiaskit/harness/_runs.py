@@ -2,7 +2,6 @@
 
 import json
 import pkgutil
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,10 +26,11 @@ from debiaskit.harness._folder import (
     read_result,
     stored_settings,
 )
-from debiaskit.harness._output import Output, log, text_table
+from debiaskit.harness._output import Output, log
 from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
 from debiaskit.harness._settings import Settings
+from debiaskit.harness._summary import describe_result
 from debiaskit.harness._task import Task
 from debiaskit.methods import Network
 
@@ -72,7 +72,7 @@ def train(settings: Settings) -> Output:
     folder = settings.config.out or settings.default_folder
     if is_finished(folder, settings):
         log(f"{folder} is already done")
-        return _report(read_result(folder))
+        return describe_result(read_result(folder))
 
     runtime.activate(settings.config.threads)
     experiment = _experiment(settings, runtime)
@@ -92,7 +92,7 @@ def train(settings: Settings) -> Output:
             write_json(folder / MODEL_NOTES, {"format": FORMAT, **notes})
         (folder / METRICS).touch()  # a method may have no epochs
         write_json(folder / RESULT, result)
-    return _report(result)
+    return describe_result(result)
 
 
 def open_run(
@@ -149,7 +149,7 @@ def evaluate(run: FinishedRun[Any]) -> Output:
         log(f"warning: this is not the data that {run.folder} was trained and scored on")
     environment = describe_environment(run.experiment.runtime)
     scores = _score(run.experiment, run.model)
-    return _report(run.result | scores | {"data": data, "environment": environment})
+    return describe_result(run.result | scores | {"data": data, "environment": environment})
 
 
 def _experiment(settings: Settings, runtime: Runtime) -> Experiment[Any]:
@@ -186,23 +186,3 @@ def _result(settings: Settings, session: Session, scores: dict[str, Any]) -> dic
         "seconds": round(sum(journal.seconds for journal in session.journals.values()), 1),
         "config": record,
     }
-
-
-def _report(result: dict[str, Any]) -> Output:
-    method = result["method"] + (f" ({result['bias']})" if result["bias"] else "")
-    data = result["dataset"] + ("" if result["data"]["official"] else " (not the official data)")
-    data += f", {note}" if (note := result["data"].get("note")) else ""
-    split = result["data"].get("scored_on", "test")
-    lines = [["metric", "%"], *([name, f"{v:.2f}"] for name, v in result["metrics"].items())]
-    parts = [
-        f"{method} on {data}, {result['preset']} preset, seed {result['seed']}: "
-        f"last epoch, {split} split",
-        text_table(lines),
-    ]
-    for by, figures in result.get("breakdowns", {}).items():
-        listed = ", ".join(f"{name}={value:.1f}" for name, value in figures.items())
-        parts.append(textwrap.fill(f"by {by}: {listed}", 100, subsequent_indent="  "))
-    if rankings := result.get("mining"):
-        rows = [[name, *(f"{v:g}" for v in row.values())] for name, row in rankings.items()]
-        parts.append(text_table([["miner", *next(iter(rankings.values()))], *rows]))
-    return Output("\n\n".join(parts), result)

@@ -2,6 +2,7 @@
 
 from debiaskit.harness._bench import Contender, time_epoch, time_interleaved, training_step
 from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._progress import progress_bar
 from debiaskit.harness._runs import FinishedRun, open_run, open_runs
 from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
@@ -14,6 +15,7 @@ __all__ = [
     "Session",
     "open_run",
     "open_runs",
+    "progress_bar",
     "time_epoch",
     "time_interleaved",
     "training_step",

@@ -1,7 +1,10 @@
 """Users' image files, however they were saved."""
 
+import math
+import os
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -10,7 +13,41 @@ from debiaskit.harness._errors import UserError
 
 # Named, because Pillow would hand some other formats to an outside program.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+_SUFFIXES = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".pgm",
+    ".ppm",
+}
+
+
+class Unreadable(Exception):
+    """Its message is the cause."""
+
+
+def is_image(path: PurePath) -> bool:
+    """By its name. What systems and editors leave in hidden files and folders is not."""
+    return path.suffix.lower() in _SUFFIXES and not any(map(_is_hidden, path.parts))
+
+
+def images_below(folder: Path) -> list[str]:
+    """The images in and below `folder`, as sorted paths from it. Linked folders are followed."""
+    found, visited = [], set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        new = (name for name in folders if Path(parent, name).resolve() not in visited)
+        folders[:] = sorted(name for name in new if not _is_hidden(name))
+        below = Path(parent).relative_to(folder)
+        names = (name for name in files if is_image(PurePath(name)))
+        found += [(below / name).as_posix() for name in names if Path(parent, name).is_file()]
+    return sorted(found, key=lambda name: name.split("/"))
 
 
 def find_images(paths: Iterable[Path]) -> list[Path]:
@@ -20,23 +57,43 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
         if not path.is_dir():
             found.append(path)
             continue
-        inside = (p for p in path.rglob("[!.]*") if p.suffix.lower() in _SUFFIXES and p.is_file())
-        if not (images := sorted(inside)):
+        if not (images := images_below(path)):
             raise UserError(f"{path} holds no images ({', '.join(_FORMATS)}); name one that does")
-        found += images
+        found += [path / name for name in images]
     return found
 
 
-def read_image(path: Path) -> Image.Image:
-    """Upright and in RGB. What is transparent becomes black or white, whichever contrasts."""
+def read_image(
+    path: Path, max_pixels: float = math.inf, at_least: int | None = None
+) -> Image.Image:
+    """Upright and in RGB. What is transparent becomes black or white, whichever contrasts.
+
+    Given `at_least`, a large JPEG is scaled down as it is read, to no less than twice that side.
+    """
     try:
-        with Image.open(path, formats=_FORMATS) as file:
-            return _opaque(ImageOps.exif_transpose(file))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or f"it is no readable {', '.join(_FORMATS)} file"
-        if isinstance(error, Image.DecompressionBombError):
-            cause = "it has too many pixels"
+        return decode(path, max_pixels, at_least)
+    except Unreadable as cause:
         raise UserError(f"{path} cannot be read: {cause}; fix it or leave it out") from None
+
+
+def decode(file: Path | IO[bytes], max_pixels: float, at_least: int | None) -> Image.Image:
+    limit = f" (over {max_pixels / 1e6:.0f} million)" if max_pixels < math.inf else ""
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > max_pixels:
+                raise Image.DecompressionBombError
+            if at_least:
+                image.draft(None, (2 * at_least, 2 * at_least))
+            return _opaque(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError:
+        raise Unreadable(f"it has too many pixels{limit}") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        cause = getattr(error, "strerror", None)
+        raise Unreadable(cause or f"it is no readable {', '.join(_FORMATS)} file") from None
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
 def _opaque(image: Image.Image) -> Image.Image:
