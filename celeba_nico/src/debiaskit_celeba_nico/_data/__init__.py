@@ -1,0 +1,1 @@
+"""From the publishers' folders to decoded images with their labels."""

@@ -1,0 +1,71 @@
+"""The tables that `reproduce` trains."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from debiaskit.harness import Column, Row, Table, method_rows, published_figures
+
+_GROUPS = [
+    Column(name.replace("_", " "), f"metrics.{name}")
+    for name in ("unbiased", "aligned", "conflicting", "worst_group")
+]
+
+
+def _published(row: Row, settings: Mapping[str, Any]) -> Mapping[str, str]:
+    """What the paper prints for this run; nothing for another target, or at another size."""
+    usual = (settings["target"], settings["bias_attribute"]) == ("Blond_Hair", "Male")
+    if not usual or settings["preset"] != "paper":
+        return {}
+    key = ("chi2-3", row.label, settings["dataset"])
+    return published_figures("debiaskit_celeba_nico").get(key, {})
+
+
+def _rows(dataset: str, *methods: str) -> list[Row]:
+    """A method's bias follows its name, after a space."""
+    named = (method.partition(" ") for method in methods)
+    flags = ((name, {"bias": bias} if bias else {}) for name, _, bias in named)
+    return [row for name, bias in flags for row in method_rows([name], dataset=dataset, **bias)]
+
+
+_OF_THE_PAPER = ("erm", "lff", "dfa", "chi2", "chi2-control")
+TABLES = {
+    "main": Table(
+        title="CelebA, blond hair against sex: without bias labels, and with them",
+        rows=_rows("celeba", "erm", "class-balanced", "chi2", "ggd-gs d"),
+        columns=_GROUPS,
+        published=_published,
+    ),
+    "chi2-3": Table(
+        title="χ², Table 3: Biased CelebA, with its control",
+        rows=_rows("celeba", *_OF_THE_PAPER),
+        columns=_GROUPS,
+        published=_published,
+    ),
+    "baselines": Table(
+        title="CelebA: the other forms of GGD, and simple baselines",
+        rows=_rows(
+            "celeba",
+            "ggd-cr d",
+            "ggd-cr se",
+            "logit-adjustment",
+            "jtt",
+            "group-balanced",
+            "group-dro",
+        ),
+        columns=_GROUPS,
+    ),
+    "nico": Table(
+        title="χ², Table 3: Biased NICO, on our split, since the paper's is not published",
+        rows=_rows("nico", *_OF_THE_PAPER, "ggd-gs d"),
+        columns=[Column("accuracy", "metrics.accuracy"), *_GROUPS[1:3]],
+        published=_published,
+    ),
+    "bar": Table(
+        title="BAR: actions in unusual places",
+        rows=_rows("bar", "erm", "lff", "chi2", "ggd-cr se"),
+        columns=[
+            Column("accuracy", "metrics.accuracy"),
+            Column("worst class", "metrics.worst_class"),
+        ],
+    ),
+}

@@ -1,0 +1,40 @@
+"""This task, as the harness sees it."""
+
+from collections.abc import Sequence
+
+from debiaskit import harness
+from debiaskit_celeba_nico import _commands
+from debiaskit_celeba_nico._config import Config
+from debiaskit_celeba_nico._presets import preset_settings
+from debiaskit_celeba_nico._tables import TABLES
+
+
+def _prepare(configs: Sequence[Config]) -> None:
+    for config in {config.dataset: config for config in configs}.values():
+        _commands.prepare(config)
+
+
+TASK = harness.Task(
+    name="celeba_nico",
+    summary="Photographs whose class goes with something else: sex, or the surroundings.",
+    config=Config,
+    experiment="debiaskit_celeba_nico._experiment:PhotoExperiment",
+    preset_settings=preset_settings,
+    biases={"d": "bias labels", "se": "none"},
+    core_methods=(
+        *("erm", "chi2", "chi2-control", "mine", "lff", "dfa", "ggd-gs", "ggd-cr"),
+        *("class-balanced", "logit-adjustment", "jtt", "group-balanced", "group-dro"),
+    ),
+    headline="unbiased",
+    run_name=("dataset",),
+    tables=TABLES,
+    default_tables={"cpu": ["main", "chi2-3"], "paper": ["chi2-3"]},
+    seeds={"cpu": 3, "paper": 3},
+    prepare=_prepare,
+    commands={
+        "prepare": _commands.Prepare,
+        "predict": _commands.Predict,
+        "figures": _commands.Figures,
+        "bench": _commands.Bench,
+    },
+)

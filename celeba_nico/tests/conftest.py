@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from debiaskit import harness
+from debiaskit_celeba_nico._data import drive
+from debiaskit_celeba_nico._task import TASK
+
+REAL_DATA = harness.data_dir()
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """No test may reach the publishers or the hub."""
+
+    def refuse(*arguments, **options):
+        raise OSError("no network in tests")
+
+    monkeypatch.setattr(drive, "_beginning", lambda url: b"")
+    monkeypatch.setattr("pooch.retrieve", refuse)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+
+
+@pytest.fixture
+def real():
+    if not (REAL_DATA / "celeba/official").is_dir() or not (REAL_DATA / "bar/train").is_dir():
+        pytest.skip("the data folder has no bar, or no celeba/official with the full lists")
+    return REAL_DATA
+
+
+@pytest.fixture
+def paint():
+    """Writes a noisy image, whose top is bright if `high`, and its bottom red if `red`."""
+    generator = np.random.default_rng(0)
+
+    def write(path, high=False, red=False):
+        pixels = generator.integers(60, size=(40, 32, 3), dtype=np.uint8)
+        pixels[:20] += 150 * high
+        pixels[20:, :, 0] += 150 * red
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(path)
+
+    return write
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch, paint):
+    """The working folder gets data/celeba, as torchvision has it: 40, 8 and 12 images."""
+    groups = [(0, 1)] * 18 + [(1, 0)] * 16 + [(0, 0)] * 4 + [(1, 1)] * 2
+    groups += [(0, 0), (0, 1), (1, 0), (1, 1)] * 5
+    attributes, partitions = ["60", "Bald Blond_Hair Male "], []
+    for number, (blond, male) in enumerate(groups):
+        name = f"{number + 1:06}.jpg"
+        paint(tmp_path / "data/celeba/img_align_celeba" / name, blond, male)
+        attributes.append(f"{name} {number % 2 * 2 - 1:2} {2 * blond - 1:2} {2 * male - 1:2}")
+        partitions.append(f"{name} {(number >= 40) + (number >= 48)}")
+    (tmp_path / "data/celeba/list_attr_celeba.txt").write_text("\n".join(attributes) + "\n")
+    (tmp_path / "data/celeba/list_eval_partition.txt").write_text("\n".join(partitions) + "\n")
+    monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def cli(data, capsys):
+    """Gives a command line's JSON; or, if it is to end with another status, its message."""
+
+    def run(line, *more, status=0):
+        words = [*line.split(), *map(str, more), "--json"]
+        assert harness.main(TASK, words) == status, capsys.readouterr().err
+        run.out, run.err = capsys.readouterr()
+        return run.err if status else json.loads(run.out)
+
+    return run

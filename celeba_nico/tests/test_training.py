@@ -1,0 +1,130 @@
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import torchvision
+from safetensors.torch import load_file
+
+from debiaskit.harness._catalogue import method_files
+from debiaskit.harness.training import Runtime
+from debiaskit_celeba_nico._config import Config
+from debiaskit_celeba_nico._data.splits import load_splits
+from debiaskit_celeba_nico._experiment import PhotoExperiment
+from debiaskit_celeba_nico._metrics import metrics
+from debiaskit_celeba_nico._task import TASK
+
+TINY = "train --preset smoke --device cpu"
+FROZEN = f"{TINY} --pretrained net.pth --frozen 3"
+
+
+@pytest.fixture
+def pretrained(data):
+    torch.manual_seed(0)
+    torch.save((network := torchvision.models.resnet18()).state_dict(), "net.pth")
+    return network
+
+
+def test_metrics_by_hand(data):
+    splits = load_splits(Config(size=16))
+    predicted = splits.test.labels.clone()  # three of each group, in turn
+    predicted[[0, 3, 7, 2]] ^= 1  # a dark woman, two blond men and a blond woman
+    found = metrics(predicted, splits)
+    expected = {"accuracy": 200 / 3, "aligned": 250 / 3, "conflicting": 50, "worst_group": 100 / 3}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+    assert found["unbiased"] == pytest.approx(found["aligned_conflicting_mean"]) == 200 / 3
+    assert found["group_size.Blond_Hair, Male"] == 3
+
+
+def test_the_table_d_by_hand(data):
+    config = Config(size=16, pretrained=None, frozen=0, bias="d")
+    experiment = PhotoExperiment(config, Runtime.choose("cpu"))
+    batch, (table,) = (
+        experiment.batch(torch.tensor([0, 39, 20]), False),
+        experiment.new_bias_models(),
+    )
+    expected = torch.tensor([[0.9, 0.1], [0.9, 0.1], [0.2, 0.8]])
+    torch.testing.assert_close(table(*batch.bias_inputs), expected)
+    assert experiment.conflicting().tolist() == [False] * 34 + [True] * 6
+
+
+def test_cached_maps_give_what_torchvision_gives_for_the_image_or_its_mirror(pretrained):
+    config = Config(size=32, pretrained="net.pth")
+    cached, plain = (
+        PhotoExperiment(config, Runtime.choose("cpu", "fp32", p)) for p in (False, True)
+    )
+    model, indices = cached.new_model().eval(), torch.arange(40)
+    pretrained.fc = model.fc
+    images = plain.batch(indices, False).inputs
+    upright, mirrored = (pretrained.eval()(each) for each in (images, images.flip(3)))
+    torch.testing.assert_close(model(images), upright)
+    maps = cached.batch(indices, False).inputs
+    assert maps.shape == (40, 256, 2, 2)
+    torch.testing.assert_close(model(maps), upright, atol=2e-3, rtol=0)
+    augmented = model(cached.batch(indices, True).inputs)
+    kept, flipped = ((augmented - each).abs().amax(1) < 2e-3 for each in (upright, mirrored))
+    assert (kept | flipped).all()
+    assert 10 <= (flipped & ~kept).sum() <= 30
+
+
+def test_frozen_stages_keep_their_weights_and_statistics(cli, pretrained):
+    cli(f"{FROZEN} --shift 2 --out run")
+    saved, before = load_file("run/model.safetensors"), pretrained.state_dict()
+    changed = {
+        name.partition(".")[0] for name in before if not torch.equal(saved[name], before[name])
+    }
+    assert changed == {"layer4", "fc"}
+
+
+@pytest.mark.parametrize("method", [*method_files(TASK), "ggd-cr --bias se"])
+def test_the_saved_model_scores_as_the_trained_one_did(cli, pretrained, method):
+    trained = cli(f"{FROZEN} --method {method} --out run")
+    Path("net.pth").unlink()
+    assert cli("evaluate run --device cpu")["metrics"] == trained["metrics"]
+    shutil.rmtree("run")  # it is large
+
+
+@pytest.mark.parametrize("method", ["chi2", "ggd-cr --bias se"])
+def test_other_bias_labels_change_nothing_for_a_method_that_claims_none(cli, method):
+    for attribute in ("Male", "Bald"):
+        cli(f"{TINY} --method {method} --bias-attribute {attribute} --out {attribute}")
+    assert len({Path(run, "model.safetensors").read_bytes() for run in ("Male", "Bald")}) == 1
+
+
+def test_predict_agrees_with_the_score_and_needs_no_data(cli, data):
+    trained = cli(f"{TINY} --epoch-steps 20 --out run")["metrics"]
+    shutil.move(data / "celeba/img_align_celeba", "mine")
+    shutil.rmtree(data)
+    said = [row["class"] for row in cli("predict run mine --device cpu")["predictions"][48:]]
+    truth = ["not Blond_Hair", "not Blond_Hair", "Blond_Hair", "Blond_Hair"] * 3
+    assert 100 * sum(map(str.__eq__, said, truth)) / 12 == pytest.approx(trained["accuracy"])
+
+
+def test_bad_weights_are_refused_before_anything_is_written(cli):
+    torch.save(torch.nn.Linear(1, 1), "whole.pt")
+    torch.save({"weight": torch.ones(1)}, "other.pt")
+    messages = {
+        "whole.pt": "something else than weights",
+        "other.pt": "not a ResNet-18",
+        "gone.pt": "cannot be read",
+        "nobody/nothing": "could not be downloaded",
+    }
+    for name, message in messages.items():
+        assert message in cli(f"{TINY} --pretrained {name} --out run", status=2)
+    assert not Path("run").exists()
+
+
+def test_figures_and_bench(cli, pretrained):
+    for method in ("dfa", "chi2"):
+        cli(f"{FROZEN} --method {method} --out {method}")
+    assert len(cli("figures dfa chi2 --device cpu")["figures"]) == 3
+    assert "needs a run of chi2" in cli("figures dfa --only ranked-samples", status=2)
+    timed = cli("bench --images 8 --batch-size 4 --size 16 --rounds 1")
+    assert timed["speedup"] == timed["seconds"]["plain"] / timed["seconds"]["tuned"]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("flags", ["--method chi2 --shift 2", "--method ggd-gs"])
+def test_on_cuda(cli, pretrained, flags):
+    trained = cli(f"train --preset smoke --device cuda --pretrained net.pth --frozen 2 {flags}")
+    assert trained["environment"]["device"] == "cuda"
