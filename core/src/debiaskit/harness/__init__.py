@@ -10,7 +10,8 @@ from debiaskit.harness._config import Config, DataDir, Device, Precision, RateSc
 from debiaskit.harness._download import RemoteFile, data_dir, fetch
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._output import Command, Output, log, text_table
-from debiaskit.harness._rows import method_rows, published_figures
+from debiaskit.harness._program import run_commands
+from debiaskit.harness._rows import method_label, method_rows, published_figures
 from debiaskit.harness._task import Column, Row, Table, Task
 from debiaskit.harness._verbs import BenchCommand, FiguresCommand, PredictCommand, config_from
 
@@ -37,8 +38,10 @@ __all__ = [
     "fetch",
     "log",
     "main",
+    "method_label",
     "method_rows",
     "published_figures",
+    "run_commands",
     "text_table",
     "word_width",
 ]

@@ -1,10 +1,8 @@
-"""The command line of every task: its verbs, its output and its exit status."""
+"""The command line of every task: its verbs and their flags."""
 
-import io
-import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +10,9 @@ import tyro
 
 from debiaskit.harness._arguments import parse, parse_known, parse_run_flags
 from debiaskit.harness._config import DataDir, Device, Precision
-from debiaskit.harness._errors import RunError, UserError
-from debiaskit.harness._output import Output, log
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._output import Output
+from debiaskit.harness._program import run_verb, summaries
 from debiaskit.harness._settings import resolve
 from debiaskit.harness._task import Task
 
@@ -65,25 +64,7 @@ class _Results:
 
 def main(task: Task, arguments: Sequence[str] | None = None) -> int:
     """Run one of the task's verbs and return the exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # ρ and χ on a console without them
-    verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if verb in ("-h", "--help"):
-        print(_overview(task))
-        return 0
-    try:
-        output, as_json = _dispatch(task, verb, rest)
-    except SystemExit as stop:  # tyro has printed the help, or what is wrong
-        return stop.code if isinstance(stop.code, int) else 2
-    except (UserError, RunError, OSError) as error:
-        log(f"{task.program}: error: {error}")
-        return 2 if isinstance(error, UserError) else 1
-    except KeyboardInterrupt:
-        log(f"{task.program}: interrupted; the same command continues from here")
-        return 130
-    print(json.dumps(output.data) if as_json else output.text)
-    return 0
+    return run_verb(task.program, task.summary, _verbs(task), partial(_dispatch, task), arguments)
 
 
 def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, bool]:
@@ -118,13 +99,10 @@ def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, 
 
         return reproduce(task, names, flags, plan.seeds, plan.jobs, plan.out), as_json
 
-    if verb == "results":
-        job = parse(_Results, arguments, program)
-        from debiaskit.harness._results_file import update_results
+    job = parse(_Results, arguments, program)
+    from debiaskit.harness._results_file import update_results
 
-        return update_results(task, job.folder, job.add, job.check), job.json
-
-    raise UserError(f"{verb} is not a verb; choose from: {', '.join(_verbs(task))}")
+    return update_results(task, job.folder, job.add, job.check), job.json
 
 
 def _table_names(task: Task, asked: str | None, preset: str) -> Sequence[str]:
@@ -137,13 +115,4 @@ def _table_names(task: Task, asked: str | None, preset: str) -> Sequence[str]:
 
 def _verbs(task: Task) -> dict[str, str]:
     classes = {"evaluate": _Evaluate, "reproduce": _Reproduce, **task.commands, "results": _Results}
-    described = {verb: (cls.__doc__ or "").partition("\n")[0] for verb, cls in classes.items()}
-    return {"train": "Train one model, or resume it.", **described}
-
-
-def _overview(task: Task) -> str:
-    verbs = "\n".join(f"  {verb:<10} {about}" for verb, about in _verbs(task).items())
-    return (
-        f"usage: {task.program} VERB [FLAGS]\n\n{task.summary}\n\n{verbs}\n\n"
-        f"{task.program} VERB --help lists a verb's flags."
-    )
+    return {"train": "Train one model, or resume it.", **summaries(classes)}

@@ -6,6 +6,7 @@ from debiaskit.harness._files import (
     check_replaceable,
     read_json,
     replacing,
+    write_json,
     write_list,
     write_output,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "replacing",
     "require_space",
     "writable_place",
+    "write_json",
     "write_list",
     "write_output",
 ]

@@ -1,6 +1,8 @@
 """The part of the harness that needs torch."""
 
 from debiaskit.harness._bench import Contender, time_epoch, time_interleaved, training_step
+from debiaskit.harness._checkpoint import load_model, save_model
+from debiaskit.harness._environment import describe_environment
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._progress import progress_bar
 from debiaskit.harness._runs import FinishedRun, open_run, open_runs
@@ -13,9 +15,12 @@ __all__ = [
     "FinishedRun",
     "Runtime",
     "Session",
+    "describe_environment",
+    "load_model",
     "open_run",
     "open_runs",
     "progress_bar",
+    "save_model",
     "time_epoch",
     "time_interleaved",
     "training_step",

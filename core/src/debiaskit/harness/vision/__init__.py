@@ -12,7 +12,7 @@ from debiaskit.harness.vision._decoded import (
     list_images,
     square,
 )
-from debiaskit.harness.vision._files import find_images, images_below, read_image
+from debiaskit.harness.vision._files import as_rgb, find_images, images_below, is_image, read_image
 from debiaskit.harness.vision._inference import apply_in_parts, classify_files
 from debiaskit.harness.vision._norm import counting, use_row_norms
 from debiaskit.harness.vision._resnet import ResNet18, RowResNet18
@@ -25,12 +25,14 @@ __all__ = [
     "RowConv",
     "RowResNet18",
     "apply_in_parts",
+    "as_rgb",
     "as_rows",
     "classify_files",
     "counting",
     "decode_once",
     "find_images",
     "images_below",
+    "is_image",
     "list_images",
     "normalise",
     "read_image",

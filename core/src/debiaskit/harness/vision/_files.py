@@ -84,7 +84,7 @@ def decode(file: Path | IO[bytes], max_pixels: float, at_least: int | None) -> I
                 raise Image.DecompressionBombError
             if at_least:
                 image.draft(None, (2 * at_least, 2 * at_least))
-            return _opaque(ImageOps.exif_transpose(image))
+            return as_rgb(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
         raise Unreadable(f"it has too many pixels{limit}") from None
     except (OSError, ValueError, SyntaxError) as error:
@@ -96,7 +96,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
-def _opaque(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # 16 bits, which `convert` would clip instead of scaling
         values = np.asarray(image)
         image = Image.fromarray((values // (257 if values.max() > 255 else 1)).astype(np.uint8))
