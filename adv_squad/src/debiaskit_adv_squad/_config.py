@@ -39,7 +39,7 @@ class Config(harness.Config):
     """An answer has at most so many tokens."""
     epochs: int = 2
     """Epochs to train for."""
-    epoch_steps: int | None = 400
+    epoch_steps: int | None = 250
     """Steps in an epoch. None: one pass over the training set."""
     batch_size: int = 32
     """Questions in a step."""

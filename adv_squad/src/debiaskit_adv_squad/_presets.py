@@ -14,7 +14,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "glove": "6B.50d",
         "width": 48,
         "dropout": 0.1,
-        "epochs": 3,
+        "epochs": 2,
         "epoch_steps": None,
         "lr": 3e-3,
     },
