@@ -30,8 +30,7 @@ def real():
     return REAL_DATA
 
 
-@pytest.fixture
-def paint():
+def painter():
     """Writes a noisy image, whose top is bright if `high`, and its bottom red if `red`."""
     generator = np.random.default_rng(0)
 
@@ -46,18 +45,28 @@ def paint():
 
 
 @pytest.fixture
-def data(tmp_path, monkeypatch, paint):
-    """The working folder gets data/celeba, as torchvision has it: 40, 8 and 12 images."""
+def paint():
+    return painter()
+
+
+def write_tiny_data(data):
+    """CelebA as torchvision has it: 40, 8 and 12 images."""
+    paint = painter()
     groups = [(0, 1)] * 18 + [(1, 0)] * 16 + [(0, 0)] * 4 + [(1, 1)] * 2
     groups += [(0, 0), (0, 1), (1, 0), (1, 1)] * 5
     attributes, partitions = ["60", "Bald Blond_Hair Male "], []
     for number, (blond, male) in enumerate(groups):
         name = f"{number + 1:06}.jpg"
-        paint(tmp_path / "data/celeba/img_align_celeba" / name, blond, male)
+        paint(data / "celeba/img_align_celeba" / name, blond, male)
         attributes.append(f"{name} {number % 2 * 2 - 1:2} {2 * blond - 1:2} {2 * male - 1:2}")
         partitions.append(f"{name} {(number >= 40) + (number >= 48)}")
-    (tmp_path / "data/celeba/list_attr_celeba.txt").write_text("\n".join(attributes) + "\n")
-    (tmp_path / "data/celeba/list_eval_partition.txt").write_text("\n".join(partitions) + "\n")
+    (data / "celeba/list_attr_celeba.txt").write_text("\n".join(attributes) + "\n")
+    (data / "celeba/list_eval_partition.txt").write_text("\n".join(partitions) + "\n")
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    write_tiny_data(tmp_path / "data")
     monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "data"

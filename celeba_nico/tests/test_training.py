@@ -15,7 +15,7 @@ from debiaskit_celeba_nico._metrics import metrics
 from debiaskit_celeba_nico._task import TASK
 
 TINY = "train --preset smoke --device cpu"
-FROZEN = f"{TINY} --pretrained net.pth --frozen 3"
+FROZEN = f"{TINY} --pretrained net.pth --frozen 4"
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_the_table_d_by_hand(data):
 
 
 def test_cached_maps_give_what_torchvision_gives_for_the_image_or_its_mirror(pretrained):
-    config = Config(size=32, pretrained="net.pth")
+    config = Config(size=32, pretrained="net.pth", frozen=3, mirror=True)
     cached, plain = (
         PhotoExperiment(config, Runtime.choose("cpu", "fp32", p)) for p in (False, True)
     )
@@ -68,7 +68,7 @@ def test_cached_maps_give_what_torchvision_gives_for_the_image_or_its_mirror(pre
 
 
 def test_frozen_stages_keep_their_weights_and_statistics(cli, pretrained):
-    cli(f"{FROZEN} --shift 2 --out run")
+    cli(f"{FROZEN} --frozen 3 --shift 2 --out run")
     saved, before = load_file("run/model.safetensors"), pretrained.state_dict()
     changed = {
         name.partition(".")[0] for name in before if not torch.equal(saved[name], before[name])
@@ -123,6 +123,7 @@ def test_figures_and_bench(cli, pretrained):
     assert timed["speedup"] == timed["seconds"]["plain"] / timed["seconds"]["tuned"]
 
 
+@pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("flags", ["--method chi2 --shift 2", "--method ggd-gs"])
 def test_on_cuda(cli, pretrained, flags):

@@ -27,7 +27,7 @@ def bench(asked: Bench) -> Output:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         _write_images(Path(folder, "bar"), asked.images)
         config = Config(dataset="bar", pretrained=None, frozen=0, limit=None, data=Path(folder))
-        config = replace(config, size=asked.size, batch_size=asked.batch_size)
+        config = replace(config, size=asked.size, batch_size=asked.batch_size, mirror=True)
         paths = {
             "plain": _usual_step(Path(folder, "bar"), asked, tuned.device),
             "tuned": training_step(PhotoExperiment(config, tuned), ERM()),

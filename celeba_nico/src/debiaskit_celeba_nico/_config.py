@@ -33,12 +33,14 @@ class Config(harness.Config):
     """The base model."""
     pretrained: str | None = "timm/resnet18.a1_in1k"
     """A model on the Hugging Face hub, or a file of weights. None: train from scratch."""
-    frozen: Literal[0, 1, 2, 3] = 3
+    frozen: Literal[0, 1, 2, 3, 4] = 4
     """So many of the four stages keep their pretrained weights, with the stem."""
-    size: int = 64
+    size: int = 128
     """The side of an image, in pixels."""
+    mirror: bool = False
+    """Mirror training images at random. It doubles the work of the frozen stages."""
     shift: int = 0
-    """Move training images by up to so many pixels. They are always mirrored at random."""
+    """With --mirror, also move them by up to so many pixels."""
     epochs: int = 1
     """Epochs to train for."""
     batch_size: int = 128
@@ -54,6 +56,8 @@ class Config(harness.Config):
         harness.check_range(self, "shift", "data_seed", low=0)
         harness.check_range(self, "size", "limit", low=16)
         harness.check_range(self, "rho", low=0, high=1, above=True)
+        if self.shift and not self.mirror:
+            raise ValueError("--shift needs --mirror")
         if self.frozen and not self.pretrained:
             raise ValueError("--frozen keeps pretrained weights; without them, use --frozen 0")
         if self.dataset == "bar" and self.bias == "d":

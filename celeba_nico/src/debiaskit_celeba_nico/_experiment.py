@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from debiaskit.harness import data_dir
-from debiaskit.harness.training import Experiment, Runtime
+from debiaskit.harness.training import Experiment, Runtime, send
 from debiaskit.harness.vision import apply_in_parts, normalise, shift_and_flip
 from debiaskit.methods import Batch, Network
 from debiaskit_celeba_nico._config import Config
@@ -71,14 +71,16 @@ class PhotoExperiment(Experiment[Config]):
 
     def batch(self, indices: Tensor, augment: bool) -> Batch:
         inputs, device = self.inputs(self.splits.train, indices, augment), self.runtime.device
-        for_bias = self.bias_labels()[indices].to(device) if self.config.bias == "d" else inputs
-        return Batch(inputs, self.targets[indices].to(device), indices.to(device), (for_bias,))
+        for_bias = send(self.bias_labels()[indices], device) if self.config.bias == "d" else inputs
+        return Batch(
+            inputs, send(self.targets[indices], device), send(indices, device), (for_bias,)
+        )
 
     def inputs(self, images: Images, indices: Tensor, augment: bool = False) -> Tensor:
         if self._caches_maps:
-            return self.frozen_maps(images).read(indices, flip=augment)
-        pixels = images.pixels(indices).to(self.runtime.device)
-        if augment:
+            return self.frozen_maps(images).read(indices, flip=augment and self.config.mirror)
+        pixels = send(images.pixels(indices), self.runtime.device)
+        if augment and self.config.mirror:
             pixels = shift_and_flip(pixels, self.config.size, self.config.shift)
         return normalise(pixels) if self.runtime.tuned else normalise(pixels).contiguous()
 
@@ -87,7 +89,7 @@ class PhotoExperiment(Experiment[Config]):
             assert self._any_model is not None
             where = data_dir(self.config.data), f"{self.config.dataset}/.cache"
             self._maps[training] = FrozenMaps(
-                self._any_model, images, training, self.runtime, *where
+                self._any_model, images, training and self.config.mirror, self.runtime, *where
             )
         return self._maps[training]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from debiaskit.harness import log
 from debiaskit.harness.arrays import digest, mapped_rows
-from debiaskit.harness.training import Runtime, progress_bar
+from debiaskit.harness.training import Runtime, progress_bar, send
 from debiaskit.harness.vision import normalise
 from debiaskit_celeba_nico._data.splits import Images
 from debiaskit_celeba_nico._models import PartlyFrozen
@@ -55,4 +55,4 @@ class FrozenMaps:
         if flip:
             indices = indices + self._count * (torch.rand(len(indices)) < 0.5)
         maps = torch.from_numpy(self._rows[indices.numpy()])
-        return maps.to(self._device).float().permute(0, 3, 1, 2)
+        return send(maps, self._device).float().permute(0, 3, 1, 2)

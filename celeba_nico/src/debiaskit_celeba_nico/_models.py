@@ -10,27 +10,36 @@ from debiaskit.harness import UserError
 from debiaskit.harness.vision import ResNet18, read_weights
 from debiaskit.methods import Network
 
+_NECK = 128
+
 
 class PartlyFrozen(ResNet18):
     """Its first `frozen` stages stay as they are, with their batch statistics.
 
-    It reads either images, or what `through_frozen` made of them.
+    It reads either images, or what `through_frozen` made of them. With all four frozen, it
+    learns one narrow layer before the head: χ² and DFA need features that they may change.
     """
 
     def __init__(self, num_classes: int, frozen: int) -> None:
         super().__init__(num_classes)
         self._frozen = frozen
         self.fixed().requires_grad_(False)
+        self.neck: nn.Module = nn.Identity()
+        if frozen == 4:
+            standardise = nn.BatchNorm1d(self.width, affine=False)
+            self.neck = nn.Sequential(standardise, nn.Linear(self.width, _NECK))
+            self.width, self.fc = _NECK, nn.Linear(_NECK, num_classes)
 
     def fixed(self) -> nn.Sequential:
         return self._stages()[: self._frozen]
 
     def through_frozen(self, images: Tensor) -> Tensor:
-        return self.fixed()(images)
+        maps = self.fixed()(images)
+        return maps.mean((2, 3), keepdim=True) if self._frozen == 4 else maps
 
     def embed(self, inputs: Tensor) -> Tensor:
         maps = self.through_frozen(inputs) if inputs.shape[1] == 3 else inputs
-        return self._stages()[self._frozen :](maps).mean((2, 3))
+        return self.neck(self._stages()[self._frozen :](maps).mean((2, 3)))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

@@ -9,14 +9,14 @@ _SHORT = {"strength_by": "step", "mining_epochs": 2, "mining_steps": 20, "protot
 _PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {
         **{"pretrained": None, "size": 32, "limit": 64, "epoch_steps": 2, "batch_size": 16},
-        **{"mining_epochs": 2, "prototype_samples": 5},
+        **{"mining_epochs": 2, "prototype_samples": 5, "mirror": True},
     },
     "quick": _SHORT,
     "cpu": _SHORT | {"limit": None, "epochs": 2},
     # The χ² paper gives no settings; these are Hong and Yang's, whom it says it follows.
     "paper": {
         **{"pretrained": "timm/resnet18.tv_in1k", "frozen": 0, "size": 224, "limit": None},
-        **{"epochs": 10, "lr_schedule": "thirds"},
+        **{"epochs": 10, "lr_schedule": "thirds", "mirror": True},
     },
 }
 _SMALL_SETS: dict[str, dict[str, Any]] = {
