@@ -48,9 +48,8 @@ def articles(names, count, variants=0):
     ]
 
 
-@pytest.fixture
-def data(tmp_path, monkeypatch):
-    """The working folder gets data/: 40 questions to train on, and 12 with 2 variants each."""
+def write_tiny_data(data):
+    """40 questions to train on, and 12 with 2 variants each."""
     files = {
         official.TRAIN: articles("ABCD", 10),
         official.DEV: articles("WXYZ", 4),
@@ -58,8 +57,13 @@ def data(tmp_path, monkeypatch):
         official.ADD_ONE_SENT: articles("WXYZ", 3, variants=1),
     }
     for release, content in files.items():
-        (folder := tmp_path / "data" / release.subfolder).mkdir(parents=True, exist_ok=True)
+        (folder := data / release.subfolder).mkdir(parents=True, exist_ok=True)
         (folder / release.name).write_text(json.dumps({"version": "1.1", "data": content}))
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    write_tiny_data(tmp_path / "data")
     monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "data"

@@ -126,6 +126,7 @@ def test_bench_gives_the_ratio_of_its_times(cli):
     assert timed["speedup"] == timed["seconds"]["plain"] / timed["seconds"]["tuned"]
 
 
+@pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("bias", ["se", "overlap"])
 def test_on_cuda(cli, bias):

@@ -141,6 +141,7 @@ def test_help_does_not_wait_for_torch():
     assert process.returncode == 0, process.stderr
 
 
+@pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("flags", ["ggd-cr", "ggd-gs --bias bg", "chi2", "erm --compile"])
 def test_a_model_trained_on_cuda_scores_alike_on_the_cpu(bmnist, flags):

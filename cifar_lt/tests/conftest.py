@@ -25,9 +25,8 @@ def batch(count, classes, key, seed):
     return pickle.dumps({"data": rows, key: labels.tolist()}, protocol=2)
 
 
-@pytest.fixture
-def data(tmp_path, monkeypatch):
-    """The working folder gets `data`, with small copies of both releases in the official layout."""
+def write_tiny_data(data):
+    """Small copies of both releases, in the official layout."""
     files = {
         f"cifar10/cifar-10-batches-py/{name}": batch(40, 10, "labels", seed)
         for seed, name in enumerate(["test_batch", *(f"data_batch_{n}" for n in range(1, 6))])
@@ -35,8 +34,13 @@ def data(tmp_path, monkeypatch):
     files["cifar100/cifar-100-python/train"] = batch(400, 100, "fine_labels", 0)
     files["cifar100/cifar-100-python/test"] = batch(100, 100, "fine_labels", 1)
     for name, content in files.items():
-        (path := tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (path := data / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    write_tiny_data(tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
     return tmp_path / "data"

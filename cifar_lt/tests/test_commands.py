@@ -160,6 +160,7 @@ def test_the_tables_show_all_of_the_papers_figures():
     assert set(map(id, harness.published_figures("debiaskit_cifar_lt").values())) <= shown
 
 
+@pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("flags", ["ggd-cr", "ggd-lt", "chi2 --dataset corrupted-cifar10"])
 def test_on_cuda(succeed, flags):

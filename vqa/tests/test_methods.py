@@ -152,7 +152,11 @@ def test_every_model_trains_with_every_method_and_is_saved_whole(cli, model, met
     [
         "cpu",
         pytest.param(
-            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
+            "cuda",
+            marks=[
+                pytest.mark.cuda,
+                pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA"),
+            ],
         ),
     ],
 )

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from debiaskit.harness import UserError, data_dir, word_width
-from debiaskit.harness.training import Experiment, FinishedRun, Runtime
+from debiaskit.harness.training import Experiment, FinishedRun, Runtime, send
 from debiaskit.methods import Batch, Network
 from debiaskit_adv_squad._config import Config
 from debiaskit_adv_squad._data.batches import Batches
@@ -76,7 +76,7 @@ class SquadExperiment(Experiment[Config]):
 
     def batch(self, indices: Tensor, augment: bool) -> Batch:
         inputs, device = self._train[self.splits.usable[indices]], self.runtime.device
-        spans, placed = self.targets[indices].to(device), indices.to(device)
+        spans, placed = send(self.targets[indices], device), send(indices, device)
         for_overlap = (placed, spans, inputs[0].mask.shape[1])
         return Batch(inputs, spans, placed, (inputs if self.config.bias == "se" else for_overlap,))
 

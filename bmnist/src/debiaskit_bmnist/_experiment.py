@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from debiaskit.harness import log
-from debiaskit.harness.training import Experiment
+from debiaskit.harness.training import Experiment, send
 from debiaskit.harness.vision import ResNet18, RowResNet18, apply_in_parts
 from debiaskit.methods import Batch, Network
 from debiaskit_bmnist._config import Config
@@ -77,7 +77,7 @@ class MnistExperiment(Experiment[Config]):
         return [self.new_model()]
 
     def batch(self, indices: Tensor, augment: bool) -> Batch:
-        indices = indices.to(self.runtime.device)
+        indices = send(indices, self.runtime.device)
         digits = self.splits.train[indices]
         if augment and self.config.augment:
             digits = replace(digits, grey=distort(digits.grey, self.config.augment))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from debiaskit.harness import log
-from debiaskit.harness.training import Experiment, Runtime
+from debiaskit.harness.training import Experiment, Runtime, send
 from debiaskit.harness.vision import ResNet18, RowResNet18, apply_in_parts
 from debiaskit.methods import Batch, Network
 from debiaskit_cifar_lt._config import Config
@@ -81,7 +81,7 @@ class CifarExperiment(Experiment[Config]):
         )
 
     def batch(self, indices: Tensor, augment: bool) -> Batch:
-        indices = indices.to(self.runtime.device)
+        indices = send(indices, self.runtime.device)
         pixels, labels = (values[indices] for values in self._train_on_device)
         images = self.inputs(pixels, augment)
         return Batch(images, labels, indices, (images,) if self.config.bias else ())

@@ -108,6 +108,7 @@ def test_the_help_lists_every_method_and_its_flags(cli):
 
 
 @each_method
+@pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("precision", ["auto", "fp16"])
 def test_on_cuda(cli, method, precision):

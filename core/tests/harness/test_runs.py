@@ -181,3 +181,11 @@ def test_score_every_also_scores_the_last_epoch(cli, flags, scored):
     assert cli(f"train --epochs 5 --score-every 2 {flags} --out run").status == 0
     lines = map(json.loads, Path("run/metrics.jsonl").read_text().splitlines())
     assert [line["epoch"] for line in lines if "metrics" in line] == scored
+
+
+def test_tensorboard_gets_each_epoch(cli):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    result = cli("train --tensorboard --out run --json").json()
+    logged = events.EventAccumulator("run/tensorboard").Reload().Scalars("main/unbiased")
+    assert [event.step for event in logged] == [10, 20]
+    assert logged[-1].value == pytest.approx(result["metrics"]["unbiased"])

@@ -24,14 +24,17 @@ class Config(harness.Config):
     batch_size: int = 60
     lr: float = 0.01
     device: harness.Device = "cpu"
+    exact: bool = False
+    """No batch norm and no noise, so that it does not matter who gets which sample."""
 
 
 class Perceptron(Network):
     width = 16
 
-    def __init__(self, inputs):
+    def __init__(self, inputs, exact):
         super().__init__()
-        hidden = nn.Linear(inputs, self.width), nn.BatchNorm1d(self.width), nn.ReLU()
+        norm = nn.Identity() if exact else nn.BatchNorm1d(self.width)
+        hidden = nn.Linear(inputs, self.width), norm, nn.ReLU()
         self.layers, self.fc = nn.Sequential(*hidden), nn.Linear(self.width, CLASSES)
 
     def embed(self, inputs):
@@ -58,24 +61,24 @@ class Points(Experiment):
 
     def batch(self, indices, augment):
         inputs, device = self.inputs[indices].to(self.runtime.device), self.runtime.device
-        if augment:
+        if augment and not self.config.exact:
             inputs = inputs + 0.01 * torch.randn_like(inputs)
         bias_inputs = (inputs[:, :CLASSES],)
         return Batch(inputs, self.targets[indices].to(device), indices.to(device), bias_inputs)
 
     def observe(self, batch, logits):
-        """TOY_SIGNAL="SIGKILL 7" sends this process that signal at its 7th step."""
+        """TOY_SIGNAL="SIGKILL 7" raises that signal at the 7th step; under torchrun, in rank 1."""
         self.steps_taken += 1
         name, _, step = os.environ.get("TOY_SIGNAL", "").partition(" ")
-        if step == str(self.steps_taken):
+        if step == str(self.steps_taken) and os.environ.get("RANK", "1") == "1":
             signal.raise_signal(signal.Signals[name])
         return {}
 
     def new_model(self):
-        return Perceptron(2 * CLASSES).to(self.runtime.device)
+        return Perceptron(2 * CLASSES, self.config.exact).to(self.runtime.device)
 
     def new_bias_models(self):
-        return [Perceptron(CLASSES).to(self.runtime.device)]
+        return [Perceptron(CLASSES, self.config.exact).to(self.runtime.device)]
 
     def bias_labels(self):
         return self.shortcuts

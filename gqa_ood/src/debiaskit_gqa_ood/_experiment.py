@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from debiaskit.harness import data_dir, word_width
 from debiaskit.harness.regions import RegionBatch, RegionReader
 from debiaskit.harness.text import load_glove
-from debiaskit.harness.training import Experiment, Runtime
+from debiaskit.harness.training import Experiment, Runtime, send
 from debiaskit.methods import Batch, Branch, Network
 from debiaskit_gqa_ood._biases import GroupShare, Head, group_layer, number_groups
 from debiaskit_gqa_ood._config import GGD, Config
@@ -32,7 +32,7 @@ class _Encoded(NamedTuple):
     def inputs(self, indices: Tensor, regions: RegionBatch) -> Inputs:
         lengths, device = self.lengths[indices], regions.features.device
         tokens = self.tokens[indices, : int(lengths.max())]
-        return Inputs(tokens.to(device).long(), lengths.to(device), regions)
+        return Inputs(send(tokens, device).long(), send(lengths, device), regions)
 
 
 class GqaExperiment(Experiment[Config]):
@@ -114,12 +114,12 @@ class GqaExperiment(Experiment[Config]):
     def batch(self, indices: Tensor, augment: bool) -> Batch:
         device = self.runtime.device
         inputs = self._train.inputs(indices, self.reader.read(self._train.rows[indices]))
-        targets, placed = self.targets[indices].to(device), indices.to(device)
+        targets, placed = send(self.targets[indices], device), send(indices, device)
         for_bias: list[Any] = []
         if self._grouping and self.config.method in GGD:
             for_bias.append((placed, targets))
         elif self._grouping:
-            for_bias.append(self._groups[indices].to(device))
+            for_bias.append(send(self._groups[indices], device))
         if self._branch:
             for_bias.append(Branch(self._branch))
         return Batch(inputs, targets, placed, tuple(for_bias))

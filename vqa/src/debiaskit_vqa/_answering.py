@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from debiaskit.harness.regions import RegionBatch, RegionReader, RegionStore
-from debiaskit.harness.training import Runtime
+from debiaskit.harness.training import Runtime, send
 from debiaskit.methods import Network
 from debiaskit_vqa._data.records import Question
 from debiaskit_vqa._data.vocabulary import Vocabulary
@@ -36,7 +36,9 @@ class Encoded(NamedTuple):
 
     def inputs(self, indices: Tensor, regions: RegionBatch) -> Inputs:
         device = regions.features.device
-        return Inputs(self.tokens[indices].to(device), regions, self.types[indices].to(device))
+        return Inputs(
+            send(self.tokens[indices], device), regions, send(self.types[indices], device)
+        )
 
 
 class Answers(NamedTuple):

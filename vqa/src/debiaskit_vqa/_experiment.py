@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from debiaskit.harness import UserError, data_dir, word_width
 from debiaskit.harness.regions import RegionReader, RegionStore
 from debiaskit.harness.text import load_glove
-from debiaskit.harness.training import Experiment, Runtime
+from debiaskit.harness.training import Experiment, Runtime, send
 from debiaskit.methods import Batch, Branch, Network
 from debiaskit_vqa._answering import Answers, Encoded, answer_all
 from debiaskit_vqa._config import Config
@@ -96,11 +96,11 @@ class VqaExperiment(Experiment[Config]):
     def batch(self, indices: Tensor, augment: bool) -> Batch:
         device, questions = self.runtime.device, self.train_questions
         inputs = questions.inputs(indices, self.reader.read(questions.rows[indices]))
-        answers, scores = (values[indices].to(device) for values in self._labels)
+        answers, scores = (send(values[indices], device) for values in self._labels)
         labels = scores.new_zeros(len(indices), self.num_classes).scatter_add_(1, answers, scores)
         prior = (inputs.types,) if self._has_prior else ()
         branch = (self._branch,) if self._branch else ()
-        return Batch(inputs, labels, indices.to(device), (*prior, *branch))
+        return Batch(inputs, labels, send(indices, device), (*prior, *branch))
 
     def read_ahead(self, upcoming: Iterator[Tensor]) -> None:
         self.reader.expect_next(self.train_questions.rows[indices] for indices in upcoming)

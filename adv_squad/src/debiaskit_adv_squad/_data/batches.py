@@ -6,6 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from debiaskit.harness.training import send
 from debiaskit_adv_squad._config import Config
 from debiaskit_adv_squad._data.corpus import Corpus, Padded, matches
 from debiaskit_adv_squad._data.vocabulary import rows_of
@@ -38,11 +39,11 @@ class Batches:
     def _text(self, text: Padded, shared: Tensor) -> Text:
         config, device, letters, features = self._config, self._device, None, None
         if config.char_cnn:
-            letters = self._letters[text.words].to(device).long()
+            letters = send(self._letters[text.words], device).long()
         if config.word_features:
-            features = torch.cat([shared, self._shapes[text.words]], 2).to(device).float()
-        words = (self._rows[text.words] * text.mask).to(device)
-        return Text(words, text.mask.to(device), text.mask.sum(1), letters, features)
+            features = send(torch.cat([shared, self._shapes[text.words]], 2), device).float()
+        words = send(self._rows[text.words] * text.mask, device)
+        return Text(words, send(text.mask, device), text.mask.sum(1), letters, features)
 
     @cached_property
     def _shapes(self) -> Tensor:

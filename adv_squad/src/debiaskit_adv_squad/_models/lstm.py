@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from debiaskit.harness.training import send
 from debiaskit_adv_squad._models.embedding import Text
 
 
@@ -26,8 +27,11 @@ class BiLSTM(nn.Module):
         return self._padded(x, text) if self._rewritten else self._packed(x, text)
 
     def _packed(self, x: Tensor, text: Text) -> Tensor:
-        packed = pack_padded_sequence(x, text.lengths, batch_first=True, enforce_sorted=False)
-        return self.dropout(pad_packed_sequence(self.lstm(packed)[0], batch_first=True)[0])
+        # Sorted here: left to sort, packing and unpacking would each wait for a GPU.
+        lengths, order = text.lengths.sort(descending=True)
+        packed = pack_padded_sequence(x[send(order, x.device)], lengths, batch_first=True)
+        read, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
+        return self.dropout(read[send(order.argsort(), x.device)])
 
     def _padded(self, x: Tensor, text: Text) -> Tensor:
         batch, tokens = text.mask.shape

@@ -18,6 +18,7 @@ def crossed_loss(
     targets: Tensor,
     temperature: float = 0.1,
     distance: Distance = "cosine",
+    num_classes: int | None = None,
 ) -> Tensor:
     """The χ-structured objective: each bag is classified by the other's class means.
 
@@ -30,20 +31,20 @@ def crossed_loss(
         targets: The class indices, which the two bags share.
         temperature: τ.
         distance: 1 − cosine, or the squared Euclidean distance divided by the width.
+        num_classes: It changes no value; without it, the host waits for a GPU to list the classes.
     """
     if first.ndim != 2 or first.shape != second.shape or targets.shape != first.shape[:1]:
         raise ValueError(
             "the bags must both be [samples, width], with one list of targets; got "
             f"{tuple(first.shape)}, {tuple(second.shape)} and {tuple(targets.shape)}"
         )
-    classes, places = targets.unique(return_inverse=True)
-    losses = [
-        F.cross_entropy(
-            -_distances(queries, _means(others, places, len(classes)), distance) / temperature,
-            places,
-        )
-        for queries, others in ((first, second), (second, first))
-    ]
+    if num_classes is None:
+        classes, targets = targets.unique(return_inverse=True)
+        num_classes = len(classes)
+    absent, losses = _counts(targets, num_classes) == 0, []
+    for queries, others in ((first, second), (second, first)):
+        logits = -_distances(queries, _means(others, targets, num_classes), distance) / temperature
+        losses.append(F.cross_entropy(logits.masked_fill(absent, -torch.inf), targets))
     return (losses[0] + losses[1]) / 2
 
 
@@ -70,7 +71,7 @@ class Prototypes(nn.Module):
         """Set each class's prototype to the mean of its features."""
         targets = targets.to(features.device)
         self.centres.copy_(_means(features, targets, len(self.centres)))
-        self.fitted.copy_(torch.bincount(targets, minlength=len(self.centres)) > 0)
+        self.fitted.copy_(_counts(targets, len(self.centres)) > 0)
 
     def forward(self, features: Tensor) -> Tensor:
         logits = -_distances(features, self.centres, self.distance) / self.temperature
@@ -80,7 +81,12 @@ class Prototypes(nn.Module):
 @full_precision
 def _means(features: Tensor, targets: Tensor, num_classes: int) -> Tensor:
     sums = features.new_zeros(num_classes, features.shape[1]).index_add(0, targets, features)
-    return sums / torch.bincount(targets, minlength=num_classes).clamp(min=1)[:, None]
+    return sums / _counts(targets, num_classes).clamp(min=1)[:, None]
+
+
+def _counts(targets: Tensor, num_classes: int) -> Tensor:
+    """As bincount, which would wait for a GPU."""
+    return targets.new_zeros(num_classes).index_add(0, targets, torch.ones_like(targets))
 
 
 @full_precision

@@ -1,6 +1,7 @@
 """Checkpoints and saved models, as safetensors: nothing is ever unpickled."""
 
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -35,12 +36,16 @@ def save_checkpoint(
     tensors = {f"objective.{name}": value for name, value in objective.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
-    _write(path, tensors, journal=json.dumps(asdict(journal)))
+    tensors, notes = _packed(tensors), json.dumps(asdict(journal))
+    _write(path, tensors, journal=notes, checksum=_checksum(tensors, notes))
 
 
 def load_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.Optimizer) -> Journal:
     fix = "delete it to train that stage again"
     tensors, metadata = read_tensors(path, fix)
+    found = _checksum(tensors, metadata.get("journal", ""))
+    if "journal" not in metadata or metadata.get("checksum", found) != found:
+        raise UserError(f"{path} is damaged (its checksum differs); {fix}")
     _load(objective, with_prefix(tensors, "objective."), path, fix)
     saved: dict[str, Any] = optimizer.state_dict() | {"state": defaultdict(dict)}
     for key, value in with_prefix(tensors, "optimizer.").items():
@@ -82,7 +87,18 @@ def _load(module: nn.Module, tensors: Mapping[str, Tensor], path: Path, fix: str
         raise UserError(f"{path} holds other networks than config.json describes; {fix}") from None
 
 
+def _packed(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+
+
+def _checksum(tensors: Mapping[str, Tensor], notes: str) -> str:
+    """safetensors notices a file that is cut short, but not one that has changed."""
+    total = zlib.crc32(notes.encode())
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, total)
+    return f"{total:08x}"
+
+
 def _write(path: Path, tensors: Mapping[str, Tensor], **metadata: str) -> None:
-    packed = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
     with replacing(path) as scratch:
-        scratch.write_bytes(save(packed, {"debiaskit_format": str(FORMAT), **metadata}))
+        scratch.write_bytes(save(_packed(tensors), {"debiaskit_format": str(FORMAT), **metadata}))

@@ -11,6 +11,7 @@ import tyro
 from debiaskit.harness._arguments import parse, parse_known, parse_run_flags
 from debiaskit.harness._config import DataDir, Device, Precision
 from debiaskit.harness._errors import UserError
+from debiaskit.harness._launch import launch
 from debiaskit.harness._output import Output
 from debiaskit.harness._program import run_verb, summaries
 from debiaskit.harness._settings import resolve
@@ -89,6 +90,8 @@ def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, 
         ), asked.json
 
     if verb == "reproduce":
+        if launch().size > 1:
+            raise UserError("reproduce starts processes of its own; under torchrun, use train")
         about = f"{_Reproduce.__doc__}\nTables: {', '.join(task.tables)}."
         plan, rest = parse_known(_Reproduce, arguments, program, about.replace("    ", ""))
         names = _table_names(task, plan.table, parse_known(task.config, rest, program)[0].preset)

@@ -33,7 +33,7 @@ class Config:
     """One run's settings. A task subclasses this, with its quick preset as the defaults."""
 
     INCIDENTAL: ClassVar[frozenset[str]] = frozenset(
-        {"data", "out", "threads", "checkpoint_seconds", "json"}
+        {"data", "out", "threads", "checkpoint_seconds", "tensorboard", "json"}
     )
     """Fields that say where and how to run, not what: they are neither stored nor compared."""
 
@@ -75,6 +75,8 @@ class Config:
     """The run folder. None: one under runs/, named after the settings."""
     checkpoint_seconds: float = 120.0
     """Save a checkpoint this often, and after every epoch."""
+    tensorboard: bool = False
+    """Also log each epoch for TensorBoard, in the run folder. It needs that package."""
     json: bool = False
     """Print the result as one JSON object."""
 

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import errno
 import itertools
 import json
 import os
@@ -23,6 +24,11 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            cause = f"{error.strerror} (free some space, and repeat the command)"
+            raise OSError(error.errno, cause, str(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -90,3 +90,11 @@ def claim(folder: Path, settings: Settings, fingerprint: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def require_shared(folder: Path, fingerprint: str) -> None:
+    """Every rank resumes from the first one's checkpoints, and must have its data."""
+    if not (folder / CONFIG).exists():
+        raise UserError(f"--out {folder} is not seen on every node; name a folder that all share")
+    if read_json(folder / CONFIG, "fingerprint")["fingerprint"] != fingerprint:
+        raise UserError("the nodes have different data; give each the same files under --data")

@@ -8,20 +8,25 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from debiaskit.harness._errors import RunError, UserError
+import torch
+
+from debiaskit.harness._errors import UserError
 from debiaskit.harness._interrupts import deferred_interrupts
 from debiaskit.harness._progress import RELAY, new_display
+from debiaskit.harness._runtime import available_cores
 from debiaskit.harness._task import Task
+
+_MOST_JOBS = 8  # unless asked for more: each run holds a gigabyte or so
 
 
 def train_all(
-    task: Task, runs: Mapping[str, Sequence[str]], slots: Sequence[Sequence[str]]
-) -> None:
-    """Train each named command line. A slot is the flags that place one run on the hardware.
-
-    A run that fails leaves the others to finish, unless its input was bad.
-    """
-    crew = _Crew(task, slots)
+    task: Task,
+    runs: Mapping[str, Sequence[str]],
+    slots: Sequence[Sequence[str]],
+    stop_at_bad_input: bool = False,
+) -> dict[str, str]:
+    """Train each named command line, and return the cause for each that failed."""
+    crew = _Crew(task, slots, stop_at_bad_input)
     with deferred_interrupts() as interrupted, ThreadPoolExecutor(len(slots)) as pool:
         if not crew.display.disable:
             crew.display.start()
@@ -37,17 +42,30 @@ def train_all(
                 crew.display.stop()
     if interrupted.is_set():
         raise KeyboardInterrupt
-    if crew.failures:
-        raise RunError(
-            f"{len(crew.failures)} of {len(runs)} runs failed: " + "; ".join(crew.failures)
-        )
+    return crew.failures
+
+
+def share_hardware(
+    device: torch.device, runs: int, jobs: int | None, threads: int | None
+) -> list[list[str]]:
+    """Slots: for each run that may be live at once, the flags that place it."""
+    devices, cores = [str(device)], available_cores()
+    if device.type == "cuda" and device.index is None:
+        devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if jobs is None and device.type == "cpu":
+        # Three runs on two cores end sooner all at once than if the third waited for a core.
+        room = max(1, cores // (threads or 1))
+        jobs = min(runs if runs < 2 * room else room, _MOST_JOBS)
+    jobs = min(jobs or len(devices), runs)
+    threads = threads or max(1, cores // jobs)
+    return [["--device", devices[i % len(devices)], "--threads", str(threads)] for i in range(jobs)]
 
 
 class _Crew:
-    def __init__(self, task: Task, slots: Sequence[Sequence[str]]) -> None:
+    def __init__(self, task: Task, slots: Sequence[Sequence[str]], strict: bool) -> None:
         self.display = new_display()
-        self.failures: list[str] = []
-        self._task = task
+        self.failures: dict[str, str] = {}
+        self._task, self._strict = task, strict
         self._free: queue.SimpleQueue[Sequence[str]] = queue.SimpleQueue()
         for slot in slots:
             self._free.put(slot)
@@ -73,10 +91,10 @@ class _Crew:
                 error = self._relay(name, child)
         finally:
             self._free.put(slot)
-        if child.returncode == 2:
+        if child.returncode == 2 and self._strict:
             raise UserError(error)
         if child.returncode:
-            self.failures.append(f"{name}: {error or f'exit status {child.returncode}'}")
+            self.failures[name] = error or f"exit status {child.returncode}"
 
     def stop(self) -> None:
         """Start no more runs, and ask the live ones to save a checkpoint and end."""

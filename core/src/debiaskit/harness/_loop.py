@@ -17,6 +17,7 @@ from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._interrupts import deferred_interrupts
 from debiaskit.harness._progress import progress_bar
 from debiaskit.harness._randomness import BatchOrder, derive_seed, seed_globally
+from debiaskit.harness._ranks import Ranks
 from debiaskit.harness._rates import rate_factor
 from debiaskit.methods import Clock, Objective
 
@@ -35,6 +36,7 @@ class Plan:
     lr_schedule: str
     augment: bool
     checkpoint: Path
+    ranks: Ranks
     average: WeightAverage | None = None
 
 
@@ -45,7 +47,7 @@ def run_stage(
     end_epoch: Callable[[Journal], None],
 ) -> Journal:
     """Train `objective`, from its checkpoint if there is one."""
-    config, runtime = experiment.config, experiment.runtime
+    config, runtime, ranks = experiment.config, experiment.runtime, plan.ranks
     optimizer = experiment.optimizer([p for p in objective.parameters() if p.requires_grad])
     scaler = torch.GradScaler(runtime.device.type, enabled=runtime.precision == "fp16")
     journal = Journal()
@@ -53,44 +55,52 @@ def run_stage(
         journal = load_checkpoint(plan.checkpoint, objective, optimizer)
         scaler.load_state_dict(journal.scaler)
 
-    last_step = min(plan.epochs * plan.epoch_steps, config.max_steps or math.inf)
+    last_step = int(min(plan.epochs * plan.epoch_steps, config.max_steps or math.inf))
+    forward, saved_at = ranks.parallel(objective), time.monotonic()
     unread: list[dict[str, Tensor]] = []
-    saved_at = time.monotonic()
-    bar = progress_bar(plan.name, int(last_step), journal.step)
+    bar = progress_bar(plan.name, last_step, journal.step)
     with deferred_interrupts() as interrupted, bar as show_progress:
         while journal.step < last_step:
             clock = Clock(journal.step, plan.epoch_steps, plan.epochs)
-            seed_globally(derive_seed(config.seed, plan.name, clock.step), runtime.device)
+            seed = derive_seed(config.seed, plan.name, clock.step)
+            seed_globally(seed + (ranks.rank << 16), runtime.device)
             for group in optimizer.param_groups:
                 group["lr"] = plan.lr * rate_factor(plan.lr_schedule, clock.step, clock.steps)
 
             objective.train()
-            batch = experiment.batch(plan.order[clock.step], plan.augment)
-            experiment.read_ahead(plan.order[n] for n in range(clock.step + 1, int(last_step)))
-            with runtime.autocast():
-                loss, logits = objective(batch, clock)
-            descend(loss, objective, optimizer, scaler, experiment)
+            indices, later = plan.order[clock.step], range(clock.step + 1, last_step)
+            batch = experiment.batch(ranks.share(indices), plan.augment)
+            experiment.read_ahead(ranks.share(plan.order[step]) for step in later)
+            with runtime.autocast(), ranks.splitting(len(indices)):
+                loss, logits = forward(batch, clock)
+            descend(ranks.weighted(loss, len(indices)), objective, optimizer, scaler, experiment)
             if plan.average:
                 plan.average.update(clock.step)
+            if clock.step == 0:
+                ranks.require_same_state(objective, config.method)
 
             journal.step += 1
-            unread.append({"loss": loss.detach(), **experiment.observe(batch, logits.detach())})
+            values = {"loss": loss.detach(), **experiment.observe(batch, logits.detach())}
+            unread.append({name: ranks.weighted(v, len(indices)) for name, v in values.items()})
             show_progress(journal.step)
 
             epoch_over = journal.step % plan.epoch_steps == 0 or journal.step == last_step
-            overdue = time.monotonic() - saved_at >= config.checkpoint_seconds
-            saving = epoch_over or overdue or interrupted.is_set()
+            overdue = ranks.first and time.monotonic() - saved_at >= config.checkpoint_seconds
+            overdue, stopping = ranks.anywhere(overdue, interrupted.is_set())
+            saving = epoch_over or overdue or stopping
             if saving or len(unread) == _STEPS_BETWEEN_READS:
                 _read_values(unread, journal, plan)
             if saving:
                 if not all(weights.isfinite().all() for weights in objective.parameters()):
                     raise _divergence("the weights became NaN or infinite", journal.step, plan)
-                if epoch_over:
-                    end_epoch(journal)
-                journal.seconds += time.monotonic() - saved_at
-                journal.scaler, saved_at = scaler.state_dict(), time.monotonic()
-                save_checkpoint(plan.checkpoint, objective, optimizer, journal)
-                if interrupted.is_set():
+                if ranks.first:
+                    if epoch_over:
+                        end_epoch(journal)
+                    journal.seconds += time.monotonic() - saved_at
+                    journal.scaler, saved_at = scaler.state_dict(), time.monotonic()
+                    save_checkpoint(plan.checkpoint, objective, optimizer, journal)
+                ranks.follow_first(objective)
+                if ranks.anywhere(interrupted.is_set())[0]:
                     raise KeyboardInterrupt
     return journal
 
@@ -117,10 +127,11 @@ def descend(
 def _read_values(unread: list[dict[str, Tensor]], journal: Journal, plan: Plan) -> None:
     """Move the latest steps' values into the journal, and stop at a loss that is not finite."""
     for step, values in enumerate(unread, start=journal.step - len(unread) + 1):
-        if not math.isfinite(loss := float(values["loss"])):
+        means = dict(zip(values, plan.ranks.mean([*map(float, values.values())]), strict=True))
+        if not math.isfinite(loss := means["loss"]):
             raise _divergence(f"the loss became {'NaN' if math.isnan(loss) else loss}", step, plan)
-        for name, value in values.items():
-            journal.sums[name] = journal.sums.get(name, 0.0) + float(value)
+        for name, value in means.items():
+            journal.sums[name] = journal.sums.get(name, 0.0) + value
     unread.clear()
 
 

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from debiaskit.harness._launch import launch
+
 
 class Output(NamedTuple):
-    """A command's result, for people and for `--json`."""
+    """A command's result, for people and for `--json`. If `data` lists any "failed", it exits 1."""
 
     text: str
     data: Mapping[str, Any]
@@ -27,7 +29,8 @@ class Command(ABC):
 
 
 def log(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if launch().rank == 0:
+        print(message, file=sys.stderr, flush=True)
 
 
 def text_table(lines: Sequence[Sequence[str]]) -> str:

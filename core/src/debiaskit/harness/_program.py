@@ -4,9 +4,12 @@ import io
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from debiaskit.harness._arguments import parse
+from debiaskit.harness._arguments import parse, parse_known
 from debiaskit.harness._errors import RunError, UserError
+from debiaskit.harness._launch import launch
 from debiaskit.harness._output import Command, Output
 
 
@@ -16,10 +19,18 @@ def run_commands(
     commands: Mapping[str, type[Command]],
     arguments: Sequence[str] | None = None,
 ) -> int:
-    """The `main` of a program that is no task."""
+    """The `main` of a program that is no task.
+
+    A command that has a field `other_flags` gets there the words that are not its own.
+    """
 
     def dispatch(verb: str, rest: Sequence[str]) -> tuple[Output, bool]:
-        command = parse(commands[verb], rest, f"{program} {verb}")
+        kind: Any = commands[verb]
+        if hasattr(kind, "other_flags"):
+            command, others = parse_known(kind, rest, f"{program} {verb}")
+            command = replace(command, other_flags=tuple(others))
+        else:
+            command = parse(kind, rest, f"{program} {verb}")
         return command.run(), command.json
 
     return run_verb(program, summary, summaries(commands), dispatch, arguments)
@@ -54,8 +65,9 @@ def run_verb(
     except KeyboardInterrupt:
         print(f"{program}: interrupted; the same command continues from here", file=sys.stderr)
         return 130
-    print(json.dumps(output.data) if as_json else output.text)
-    return 0
+    if launch().rank == 0:
+        print(json.dumps(output.data) if as_json else output.text)
+    return 1 if output.data.get("failed") else 0
 
 
 def summaries(commands: Mapping[str, type]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
+from debiaskit.harness._launch import launch
 from debiaskit.harness._output import log
 
 RELAY = "DEBIASKIT_RELAY_PROGRESS"
@@ -34,7 +35,7 @@ def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[in
     """Yield a function to call with how much of `total` is done."""
     if RELAY in os.environ:
         yield lambda now: log(f"{RELAY} {now} {total} {label}")
-    elif not sys.stderr.isatty():
+    elif not sys.stderr.isatty() or launch().rank:
         yield lambda now: None
     else:
         with new_display() as display:

@@ -4,19 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
-from debiaskit.harness._errors import UserError
+from debiaskit.harness._errors import RunError, UserError
 from debiaskit.harness._folder import is_finished, read_result
-from debiaskit.harness._jobs import train_all
+from debiaskit.harness._jobs import share_hardware, train_all
 from debiaskit.harness._output import Output, log, text_table
 from debiaskit.harness._runs import on_this_machine
-from debiaskit.harness._runtime import available_cores
 from debiaskit.harness._settings import Settings, as_arguments, resolve
 from debiaskit.harness._tables import Line, choose_rows, describe_data, grid
 from debiaskit.harness._task import Flags, Row, Task
-
-_MOST_JOBS = 8  # unless asked for more: each run holds a gigabyte or so
 
 
 class _Planned(NamedTuple):
@@ -63,7 +58,10 @@ def reproduce(
     log(f"{title}: {len(to_train)} of {total} runs to train, in {folders[0].parent}")
     if to_train:
         task.prepare(configs)
-        train_all(task, to_train, _slots(runtime.device, len(to_train), jobs, flags.get("threads")))
+        slots = share_hardware(runtime.device, len(to_train), jobs, flags.get("threads"))
+        if failures := train_all(task, to_train, slots, stop_at_bad_input=True):
+            causes = "; ".join(map(": ".join, failures.items()))
+            raise RunError(f"{len(failures)} of {len(to_train)} runs failed: {causes}")
 
     reports = [_report(task, name, preset, plan) for name, plan in plans.items()]
     if len(names) == 1:
@@ -108,19 +106,3 @@ def _report(task: Task, name: str, preset: str, plan: Sequence[_Planned]) -> Out
     return Output(
         "\n\n".join(parts), {"task": task.name, "table": name, "preset": preset, "rows": rows}
     )
-
-
-def _slots(
-    device: torch.device, runs: int, jobs: int | None, threads: int | None
-) -> list[list[str]]:
-    """The flags for each run that may be live at once."""
-    devices, cores = [str(device)], available_cores()
-    if device.type == "cuda" and device.index is None:
-        devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if jobs is None and device.type == "cpu":
-        # Three runs on two cores end sooner all at once than if the third waited for a core.
-        room = max(1, cores // (threads or 1))
-        jobs = min(runs if runs < 2 * room else room, _MOST_JOBS)
-    jobs = min(jobs or len(devices), runs)
-    threads = threads or max(1, cores // jobs)
-    return [["--device", devices[i % len(devices)], "--threads", str(threads)] for i in range(jobs)]

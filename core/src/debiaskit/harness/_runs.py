@@ -3,6 +3,7 @@
 import json
 import pkgutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -24,14 +25,18 @@ from debiaskit.harness._folder import (
     claim,
     is_finished,
     read_result,
+    require_shared,
     stored_settings,
 )
+from debiaskit.harness._launch import launch
 from debiaskit.harness._output import Output, log
+from debiaskit.harness._ranks import Ranks, joined
 from debiaskit.harness._runtime import Runtime
 from debiaskit.harness._session import Session
 from debiaskit.harness._settings import Settings
 from debiaskit.harness._summary import describe_result
 from debiaskit.harness._task import Task
+from debiaskit.harness._tensorboard import require_tensorboard
 from debiaskit.methods import Network
 
 _E = TypeVar("_E", bound=Experiment[Any])
@@ -70,29 +75,42 @@ def on_this_machine(settings: Settings) -> tuple[Settings, Runtime]:
 def train(settings: Settings) -> Output:
     settings, runtime = on_this_machine(settings)
     folder = settings.config.out or settings.default_folder
-    if is_finished(folder, settings):
-        log(f"{folder} is already done")
-        return describe_result(read_result(folder))
-
+    if runtime.device.type == "cuda" and (place := launch()).size > 1:
+        runtime = Runtime.choose(f"cuda:{place.local_rank}", runtime.precision, not runtime.tuned)
     runtime.activate(settings.config.threads)
+    with joined(runtime.device) as ranks:
+        if ranks.anywhere(is_finished(folder, settings))[0]:
+            log(f"{folder} is already done")
+        else:
+            _train(settings, runtime, folder, ranks)
+    return describe_result(read_result(folder)) if ranks.first else Output("", {})
+
+
+def _train(settings: Settings, runtime: Runtime, folder: Path, ranks: Ranks) -> None:
+    if settings.config.tensorboard:
+        require_tensorboard()
     experiment = _experiment(settings, runtime)
     data, environment = experiment.describe_data(), describe_environment(runtime)
     if settings.method.uses_bias_labels:
         experiment.bias_labels()  # refuse before anything is written
-    with claim(folder, settings, data["fingerprint"]):
+    ranks.share(torch.arange(settings.config.batch_size))  # likewise
+    with claim(folder, settings, data["fingerprint"]) if ranks.first else nullcontext():
+        ranks.anywhere(True)  # waits for the claim
+        require_shared(folder, data["fingerprint"])
         verb = "resuming" if any(folder.glob("checkpoint*")) else "training"
-        preset = settings.config.preset
-        log(f"{verb} {folder}: {preset} preset, {runtime.device}, {runtime.precision}")
-        session = Session(experiment, settings.method, folder)
+        about = f"{settings.config.preset} preset, {runtime.device}, {runtime.precision}"
+        log(f"{verb} {folder}: {about}" + f", {ranks.size} processes" * (ranks.size > 1))
+        session = Session(experiment, settings.method, folder, ranks)
         model = session.run()
+        if not ranks.first:
+            return
         result = _result(settings, session, _score(experiment, model))
-        result |= {"data": data, "environment": environment}
+        result |= {"data": data, "environment": environment | {"processes": ranks.size}}
         save_model(folder / MODEL, model)
         if notes := experiment.describe_model():
             write_json(folder / MODEL_NOTES, {"format": FORMAT, **notes})
         (folder / METRICS).touch()  # a method may have no epochs
         write_json(folder / RESULT, result)
-    return describe_result(result)
 
 
 def open_run(

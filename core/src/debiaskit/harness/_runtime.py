@@ -63,6 +63,13 @@ class Runtime:
         }
 
 
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """From the CPU to the device. Unlike `to`, this does not wait for the work queued on a GPU."""
+    if device.type == "cuda" and tensor.is_cpu:
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=tensor.is_cpu and device.type != "mps")
+
+
 def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

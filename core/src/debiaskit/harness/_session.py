@@ -20,6 +20,8 @@ from debiaskit.harness._folder import METRICS, checkpoint_path
 from debiaskit.harness._loop import Plan, run_stage
 from debiaskit.harness._output import log
 from debiaskit.harness._randomness import BatchOrder, derive_seed, seed_globally
+from debiaskit.harness._ranks import Ranks
+from debiaskit.harness._tensorboard import log_epoch
 from debiaskit.methods import Batch, Method, Network, Objective, Sampler, Stage
 
 _MAIN = "main"
@@ -28,8 +30,11 @@ _MAIN = "main"
 class Session:
     """Trains one method on one experiment, keeping its checkpoints in `folder`."""
 
-    def __init__(self, experiment: Experiment[Any], method: Method, folder: Path) -> None:
+    def __init__(
+        self, experiment: Experiment[Any], method: Method, folder: Path, ranks: Ranks | None = None
+    ) -> None:
         self._experiment, self._method, self._folder = experiment, method, folder
+        self._ranks = ranks or Ranks()
         self.journals: dict[str, Journal] = {}
         self.rankings: dict[str, dict[str, float]] = {}
 
@@ -111,6 +116,7 @@ class Session:
             lr_schedule=config.lr_schedule if main else "constant",
             augment=main,
             checkpoint=checkpoint_path(self._folder, stage.name),
+            ranks=self._ranks,
         )
 
     def _end_epoch(self, objective: Objective, plan: Plan, journal: Journal) -> None:
@@ -131,6 +137,8 @@ class Session:
         # Rewritten whole, so that an epoch repeated after a crash is listed once.
         lines = [json.dumps(line) + "\n" for line in (*self.history, *journal.history)]
         write_text(self._folder / METRICS, "".join(lines))
+        if config.tensorboard:
+            log_epoch(self._folder, record)
         scores = "".join(f", {k} {value:.2f}" for k, value in record.get("metrics", {}).items())
         where = "" if plan.name == _MAIN else f"{plan.name} "
         log(f"{where}epoch {epoch + 1}/{plan.epochs}: loss {record['train']['loss']:.4f}{scores}")

@@ -6,7 +6,7 @@ from debiaskit.harness._environment import describe_environment
 from debiaskit.harness._experiment import Experiment
 from debiaskit.harness._progress import progress_bar
 from debiaskit.harness._runs import FinishedRun, open_run, open_runs
-from debiaskit.harness._runtime import Runtime
+from debiaskit.harness._runtime import Runtime, send
 from debiaskit.harness._session import Session
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "open_runs",
     "progress_bar",
     "save_model",
+    "send",
     "time_epoch",
     "time_interleaved",
     "training_step",

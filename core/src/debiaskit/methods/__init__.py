@@ -4,6 +4,7 @@ A file holds the method's loss as a pure function, and one `Method` whose fields
 The names below are all that a method knows of the loop and the task that it runs in.
 """
 
+from debiaskit._shares import whole_batch
 from debiaskit.methods._contract import (
     Batch,
     Branch,
@@ -28,4 +29,5 @@ __all__ = [
     "Stage",
     "Step",
     "Trainer",
+    "whole_batch",
 ]

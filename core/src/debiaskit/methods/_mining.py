@@ -9,7 +9,17 @@ from torch import Tensor
 
 from debiaskit._checks import check_range
 from debiaskit.chi2 import MINERS, Dynamics, Pools, chi_score, peer_loss
-from debiaskit.methods import Batch, Clock, Method, Network, Objective, Stage, Step, Trainer
+from debiaskit.methods import (
+    Batch,
+    Clock,
+    Method,
+    Network,
+    Objective,
+    Stage,
+    Step,
+    Trainer,
+    whole_batch,
+)
 
 
 class Mined(NamedTuple):
@@ -126,7 +136,8 @@ class _Peers(_Recording):
     def forward(self, batch: Batch, clock: Clock) -> Step:
         first, second = self.model(batch.inputs), self.peer(batch.inputs)
         forget = 1e-4 if clock.epoch else 0.0
-        return Step(peer_loss(first, second, batch.targets, self.threshold, forget), first)
+        whole = whole_batch(first, second, batch.targets)
+        return Step(peer_loss(*whole, self.threshold, forget), first)
 
     def judge(self, batch: Batch) -> Tensor:
         both = (net(batch.inputs).float().log_softmax(1) for net in (self.model, self.peer))

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from debiaskit._checks import check_range
 from debiaskit.chi2 import crossed_loss
-from debiaskit.methods import Batch, Clock, Network, Step, Trainer
+from debiaskit.methods import Batch, Clock, Network, Step, Trainer, whole_batch
 from debiaskit.methods._bags import OnBags
 from debiaskit.methods._by_prototypes import ByPrototypes, PrototypeObjective
 
@@ -23,17 +23,21 @@ class ChiSquare(ByPrototypes, OnBags):
     def train(self, model: Network, trainer: Trainer) -> None:
         pools = self.mine(trainer).pools
         members = pools.bag(self.prototype_samples, self.prototype_share)
-        trainer.fit(_Crossed(model, members, self), self.sampler(pools))
+        trainer.fit(_Crossed(model, members, trainer.num_classes, self), self.sampler(pools))
 
 
 class _Crossed(PrototypeObjective):
-    def __init__(self, model: Network, members: Tensor, settings: ChiSquare) -> None:
+    def __init__(
+        self, model: Network, members: Tensor, num_classes: int, settings: ChiSquare
+    ) -> None:
         super().__init__(model, members)
+        self.num_classes = num_classes
         self.temperature, self.distance = settings.temperature, settings.distance
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
         features = self.model.embed(batch.inputs)
-        first, second = features.chunk(2)
-        targets = batch.targets[: len(first)]
-        loss = crossed_loss(first, second, targets, self.temperature, self.distance)
+        both, targets = whole_batch(features, batch.targets)
+        first, second = both.chunk(2)
+        settings = self.temperature, self.distance, self.num_classes
+        loss = crossed_loss(first, second, targets[: len(first)], *settings)
         return Step(loss, self.model.fc(features.detach()))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from debiaskit._checks import check_range
-from debiaskit.methods import Batch, Clock, Network, Objective, Step, Trainer
+from debiaskit.methods import Batch, Clock, Network, Objective, Step, Trainer, whole_batch
 from debiaskit.methods.lff import LearningFromFailure, RelativeDifficulty, lff_loss
 
 __all__ = ["disentangled_logits"]
@@ -69,15 +69,17 @@ class _Swapping(Objective):
         self.difficulty = RelativeDifficulty(trainer.targets, settings.loss_memory)
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
-        q, weight, targets = self.settings.gce_q, self.settings.gce_weight, batch.targets
-        intrinsic, bias = self.model.embed(batch.inputs).chunk(2, dim=1)
+        q, weight = self.settings.gce_q, self.settings.gce_weight
+        own = self.model.embed(batch.inputs)
+        features, targets, indices = whole_batch(own, batch.targets, batch.indices)
+        intrinsic, bias = features.chunk(2, dim=1)
         outputs = disentangled_logits(intrinsic, bias, self.model.fc, self.bias_head)
-        weights = self.difficulty(*outputs, batch.indices)
+        weights = self.difficulty(*outputs, indices)
         loss = lff_loss(*outputs, targets, weights, q, bias_weight=weight)
         if clock.step >= self.settings.swap_after * clock.steps:
-            order = torch.randperm(len(bias)).to(bias.device)
+            order = torch.randperm(len(bias), device=bias.device)
             swapped = disentangled_logits(intrinsic, bias[order], self.model.fc, self.bias_head)
             loss = loss + lff_loss(
                 *swapped, targets, weights, q, bias_targets=targets[order], bias_weight=weight
             )
-        return Step(loss, outputs[0])
+        return Step(loss, self.model.fc(own.detach()))

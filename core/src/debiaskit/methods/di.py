@@ -16,7 +16,9 @@ __all__ = ["domain_independent_loss"]
 @full_precision
 def domain_independent_loss(logits: Tensor, targets: Tensor, bias_labels: Tensor) -> Tensor:
     """Cross-entropy of each sample's own head. `logits` is [batch, bias labels, classes]."""
-    return F.cross_entropy(logits[torch.arange(len(logits)), bias_labels], targets)
+    return F.cross_entropy(
+        logits[torch.arange(len(logits), device=logits.device), bias_labels], targets
+    )
 
 
 class DomainIndependent(Method):

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from debiaskit._checks import check_range
 from debiaskit._precision import full_precision
-from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer
+from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer, whole_batch
 
 __all__ = ["end_penalty"]
 
@@ -28,8 +28,8 @@ def end_penalty(
     cosines = F.normalize(features) @ F.normalize(features).T
     same_bias = bias_labels[:, None] == bias_labels
     pairs = same_bias & ~torch.eye(len(features), dtype=torch.bool, device=features.device)
-    labels, places = bias_labels.unique(return_inverse=True)
-    by_label = cosines.new_zeros(len(labels)).index_add(0, places, (cosines * pairs).sum(1))
+    places = same_bias.int().argmax(1)  # of the first sample with that label
+    by_label = cosines.new_zeros(len(places)).index_add(0, places, (cosines * pairs).sum(1))
     apart = by_label.abs().sum() / pairs.sum().clamp(min=1)
     kin = (targets[:, None] == targets) & ~same_bias
     together = ((1 - cosines) / 2 * kin).sum() / kin.sum().clamp(min=1)
@@ -73,5 +73,7 @@ class _Regularised(Objective):
     def forward(self, batch: Batch, clock: Clock) -> Step:
         features, bias_labels = self.model.embed(batch.inputs), self.bias_labels[batch.indices]
         logits = self.model.fc(features)
-        penalty = end_penalty(features, batch.targets, bias_labels, self.alpha, self.beta)
+        penalty = end_penalty(
+            *whole_batch(features, batch.targets, bias_labels), self.alpha, self.beta
+        )
         return Step(F.cross_entropy(logits.float(), batch.targets) + penalty, logits)

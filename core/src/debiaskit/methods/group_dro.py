@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from debiaskit._checks import check_range
 from debiaskit._precision import full_precision
-from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer
+from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer, whole_batch
 from debiaskit.methods._sampling import class_and_bias_groups, evenly_among
 
 __all__ = ["group_dro_loss"]
@@ -23,8 +23,9 @@ def group_dro_loss(
     L_g is the mean cross-entropy of group g in the batch, or 0 if it is absent.
     """
     losses = F.cross_entropy(logits, targets, reduction="none")
-    sizes = torch.bincount(groups, minlength=len(log_weights)).clamp(min=1)
-    by_group = losses.new_zeros(len(log_weights)).index_add(0, groups, losses) / sizes
+    zeros = losses.new_zeros(len(log_weights))
+    sizes = zeros.index_add(0, groups, torch.ones_like(losses)).clamp(min=1)
+    by_group = zeros.index_add(0, groups, losses) / sizes
     updated = (log_weights + step_size * by_group.detach()).log_softmax(0)
     return updated.exp() @ by_group, updated
 
@@ -56,7 +57,6 @@ class _Robust(Objective):
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
         logits = self.model(batch.inputs)
-        loss, self.log_weights = group_dro_loss(
-            logits, batch.targets, self.groups[batch.indices], self.log_weights, self.step_size
-        )
+        whole = whole_batch(logits, batch.targets, self.groups[batch.indices])
+        loss, self.log_weights = group_dro_loss(*whole, self.log_weights, self.step_size)
         return Step(loss, logits)

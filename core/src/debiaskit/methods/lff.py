@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from debiaskit._checks import check_range
 from debiaskit._precision import full_precision
-from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer
+from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer, whole_batch
 
 __all__ = ["RelativeDifficulty", "generalised_cross_entropy", "lff_loss"]
 
@@ -93,6 +93,9 @@ class _Twins(Objective):
         self.twin, self.difficulty, self.q = twin, difficulty, q
 
     def forward(self, batch: Batch, clock: Clock) -> Step:
-        logits, bias_logits = self.model(batch.inputs), self.twin(batch.inputs)
-        weights = self.difficulty(logits, bias_logits, batch.indices)
-        return Step(lff_loss(logits, bias_logits, batch.targets, weights, self.q), logits)
+        own, twins = self.model(batch.inputs), self.twin(batch.inputs)
+        logits, bias_logits, targets, indices = whole_batch(
+            own, twins, batch.targets, batch.indices
+        )
+        weights = self.difficulty(logits, bias_logits, indices)
+        return Step(lff_loss(logits, bias_logits, targets, weights, self.q), own)

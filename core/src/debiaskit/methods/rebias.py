@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from debiaskit._checks import check_range
 from debiaskit._precision import full_precision
-from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer
+from debiaskit.methods import Batch, Clock, Method, Network, Objective, Step, Trainer, whole_batch
 
 __all__ = ["hsic", "rebias_penalty"]
 
@@ -43,9 +43,9 @@ def _kernel(features: Tensor, bandwidth: float | None) -> Tensor:
     norms = features.square().sum(1)
     squares = (norms[:, None] + norms - 2 * features @ features.T).clamp(min=0)
     apart = ~torch.eye(len(features), dtype=torch.bool, device=features.device)
-    variance = (
-        squares.detach()[apart].median().clamp(min=1e-8) if bandwidth is None else bandwidth**2
-    )
+    # Off the diagonal. Selecting by `apart` would wait for a GPU.
+    between = squares.detach().flatten()[1:].view(len(features) - 1, -1)[:, :-1]
+    variance = between.median().clamp(min=1e-8) if bandwidth is None else bandwidth**2
     return (-squares / (2 * variance)).exp() * apart
 
 
@@ -78,7 +78,7 @@ class _Independent(Objective):
         loss = F.cross_entropy(logits.float(), batch.targets)
         for model, inputs in zip(self.bias_models, batch.bias_inputs, strict=True):
             bias_features = model.embed(inputs)
-            penalty = rebias_penalty(features, bias_features, self.settings.bandwidth)
+            penalty = rebias_penalty(*whole_batch(features, bias_features), self.settings.bandwidth)
             loss = loss + F.cross_entropy(model.fc(bias_features).float(), batch.targets)
             loss = loss + self.settings.hsic_weight * penalty
         return Step(loss, logits)

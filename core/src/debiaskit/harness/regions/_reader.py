@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from debiaskit.harness._runtime import Runtime
+from debiaskit.harness._runtime import Runtime, send
 from debiaskit.harness.regions._store import RegionStore
 
 
@@ -46,9 +46,8 @@ class RegionReader:
         ahead, self._ahead = self._ahead, None
         loaded = ahead[1].result() if ahead and torch.equal(ahead[0], rows) else self._load(rows)
         device, dtype = self._runtime.device, self._runtime.dtype
-        # Sent as 16 bits, and without waiting where the memory is pinned.
-        features = loaded.features.to(device, non_blocking=device.type == "cuda").to(dtype)
-        return RegionBatch(features, *(x if x is None else x.to(device) for x in loaded[1:]))
+        features = send(loaded.features, device).to(dtype)  # sent as 16 bits
+        return RegionBatch(features, *(x if x is None else send(x, device) for x in loaded[1:]))
 
     def by_image(self, rows: Tensor, batch_size: int) -> Iterator[tuple[Tensor, RegionBatch]]:
         """Batches of places in `rows`, with their regions. Samples of one image come together."""

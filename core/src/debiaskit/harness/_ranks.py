@@ -1,0 +1,115 @@
+"""Data parallelism: each rank takes a share of every batch, and the first does all else."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _NormBase
+
+from debiaskit._shares import holding
+from debiaskit.harness._errors import UserError
+from debiaskit.harness._launch import launch
+from debiaskit.methods import Batch, Clock, Objective, Step
+
+_PATIENCE = timedelta(hours=12)  # the others wait while the first prepares data, or scores
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """This process among those of a run. Alone, every method here does nothing."""
+
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def first(self) -> bool:
+        return self.rank == 0
+
+    def rows(self, batch_size: int) -> slice:
+        return slice(*(batch_size * rank // self.size for rank in (self.rank, self.rank + 1)))
+
+    def share(self, indices: Tensor) -> Tensor:
+        if self.size > 1 and len(indices) < 2 * self.size:
+            raise UserError(
+                f"a batch of {len(indices)} is too small for {self.size} processes, which need two "
+                "samples each; raise --batch-size, or start fewer"
+            )
+        return indices[self.rows(len(indices))]
+
+    def weighted(self, mean: Tensor, batch_size: int) -> Tensor:
+        """A share's mean, scaled so that the mean over ranks is the whole batch's."""
+        rows = self.rows(batch_size)
+        weight = (rows.stop - rows.start) * self.size / batch_size
+        return mean if weight == 1 else mean * weight
+
+    def splitting(self, batch_size: int) -> AbstractContextManager[None]:
+        return holding(self.rows(batch_size), batch_size) if self.size > 1 else nullcontext()
+
+    def parallel(self, objective: Objective) -> Callable[[Batch, Clock], Step]:
+        if self.size == 1:
+            return objective
+        return nn.parallel.DistributedDataParallel(
+            _ForDDP(objective), broadcast_buffers=False, find_unused_parameters=True
+        )
+
+    def mean(self, values: list[float]) -> list[float]:
+        """Over the ranks. It goes through the CPU, and so waits for no GPU."""
+        if self.size == 1:
+            return values
+        dist.all_reduce(total := torch.tensor(values, dtype=torch.float64))
+        return (total / self.size).tolist()
+
+    def anywhere(self, *flags: bool) -> list[bool]:
+        return [share > 0 for share in self.mean(list(map(float, flags)))]
+
+    def follow_first(self, objective: Objective) -> None:
+        """Take over what the first rank changed by itself, at the end of an epoch."""
+        for tensor in (*objective.parameters(), *objective.buffers()) if self.size > 1 else ():
+            tensor.detach().copy_(_of_first(tensor))
+
+    def require_same_state(self, objective: Objective, method: str) -> None:
+        """Refuse a method that remembers only its own share. Batch norms are meant to."""
+        for owner, module in objective.named_modules() if self.size > 1 else ():
+            for name, own in module.named_buffers(owner, recurse=False):
+                same = isinstance(module, _NormBase) or own.allclose(_of_first(own), 1e-3, 1e-5)
+                if self.anywhere(not same)[0]:
+                    raise UserError(
+                        f"--method {method} cannot run under torchrun: its buffer {name} differs "
+                        "between the ranks. Run it in one process, or update that from whole_batch"
+                    )
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[Ranks]:
+    """The processes that torchrun started, or this one alone."""
+    if (place := launch()).size == 1:
+        yield Ranks()
+        return
+    if device.type == "mps":
+        raise UserError("torchrun does not work with MPS; use one process, or --device cpu")
+    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    dist.init_process_group(backend, timeout=_PATIENCE)
+    yield Ranks(place.rank, place.size)
+    dist.destroy_process_group()  # not after an error: it might wait for the others
+
+
+def _of_first(tensor: Tensor) -> Tensor:
+    copy = tensor.detach().clone(memory_format=torch.contiguous_format)
+    dist.broadcast(copy.flatten().view(torch.uint8), 0)  # as bytes: some types cannot be sent
+    return copy
+
+
+class _ForDDP(nn.Module):
+    """DDP expects a gradient for whatever any output depends on, and the logits get none."""
+
+    def __init__(self, objective: Objective) -> None:
+        super().__init__()
+        self.objective = objective
+
+    def forward(self, batch: Batch, clock: Clock) -> Step:
+        loss, logits = self.objective(batch, clock)
+        return Step(loss, logits.detach())
