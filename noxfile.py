@@ -88,7 +88,8 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Check the source's types with mypy."""
     install(session, list(PROJECTS), "types")
-    session.run(PYTHON, "-m", "mypy", "noxfile.py", *(f"{name}/src" for name in PROJECTS))
+    sources = [*ROOT.glob("scripts"), *(f"{name}/src" for name in PROJECTS)]
+    session.run(PYTHON, "-m", "mypy", "noxfile.py", *sources)
 
 
 @nox.session
@@ -97,3 +98,26 @@ def bench(session: nox.Session) -> None:
     install(session, ["core", *TASKS])
     for task in TASKS:
         run_verb(session, task, "bench", *session.posargs)
+
+
+def run_script(session: nox.Session, name: str) -> None:
+    install(session, list(PROJECTS), "scripts")
+    session.run(PYTHON, f"scripts/{name}.py", *session.posargs)
+
+
+@nox.session
+def standalone(session: nox.Session) -> None:
+    """Install and run each project alone, from wheels and from git. Name folders after --."""
+    run_script(session, "standalone")
+
+
+@nox.session
+def template(session: nox.Session) -> None:
+    """Check that a task from `debiaskit new` shows GGD's gain, and passes lint, types and tests."""
+    run_script(session, "template")
+
+
+@nox.session
+def kills(session: nox.Session) -> None:
+    """Kill 50 runs at random moments, and compare what they resume to with unbroken runs."""
+    run_script(session, "kills")

@@ -1,0 +1,1 @@
+"""The networks that audit and fit train, and what they are fed."""

@@ -1,0 +1,99 @@
+"""A pretrained network from timm, without its classifier."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from debiaskit.harness import UserError, vision
+from debiaskit_tools._image_commands import DEFAULT_BACKBONE
+
+_FILES = (".safetensors", ".pth", ".pt", ".bin")
+_OFTEN_SAVED = ("resnet18", "resnet34", "resnet50", "resnet101")
+
+
+class Recipe(NamedTuple):
+    """What it takes to build the same network again, and to prepare an image for it."""
+
+    architecture: str
+    options: dict[str, Any]
+    size: int
+    mean: Sequence[float]
+    std: Sequence[float]
+    width: int
+
+    def build(self) -> nn.Module:
+        if not timm.is_model(self.architecture):
+            raise UserError(f"this version of timm has no {self.architecture}; upgrade it")
+        return timm.create_model(self.architecture, num_classes=0, **self.options)
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        return vision.normalise(pixels, tuple(self.mean), tuple(self.std))
+
+
+def load_backbone(name: str, size: int | None, images: Sequence[Path]) -> tuple[nn.Module, Recipe]:
+    network = _create(name)
+    about, options = network.pretrained_cfg, {}
+    size = size or (_default_size(images) if name == DEFAULT_BACKBONE else about["input_size"][-1])
+    if about.get("fixed_input_size") and size != about["input_size"][-1]:
+        network = _create(name, **(options := {"img_size": size}))
+    try:
+        with torch.no_grad():
+            (width,) = network.eval()(torch.zeros(2, 3, size, size)).shape[1:]
+    except (AssertionError, RuntimeError, ValueError) as error:
+        raise UserError(f"--backbone {name} fails at --size {size}: {_brief(error)}") from None
+    tagged = ".".join(filter(None, [about["architecture"], about.get("tag")]))
+    return network, Recipe(tagged, options, size, about["mean"], about["std"], width)
+
+
+def _create(name: str, **options: Any) -> Any:
+    path = Path(name).expanduser()
+    if path.is_dir() or path.is_file() or path.suffix in _FILES:
+        return _from_file(path / "model.safetensors" if path.is_dir() else path, options)
+    if ":" not in name and not timm.is_model(name):
+        raise UserError(
+            f"--backbone {name} is neither a file nor a name that timm knows, such as "
+            "resnet50.a1_in1k"
+        )
+    try:
+        return timm.create_model(name, pretrained=True, num_classes=0, **options)
+    except Exception as error:  # timm and the hub raise many kinds
+        raise UserError(
+            f"--backbone {name} could not be loaded ({_brief(error)}). Without a network, fetch "
+            "its model.safetensors and config.json from huggingface.co/timm, and give their folder"
+        ) from None
+
+
+def _from_file(path: Path, options: dict[str, Any]) -> Any:
+    """A file does not say what network it is for, so the likely ones are tried."""
+    weights, names = vision.read_weights(path, "--backbone"), [path.stem.partition("-")[0]]
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        names.insert(0, json.loads(path.with_name("config.json").read_bytes())["architecture"])
+    for name in filter(timm.is_model, [*names, *_OFTEN_SAVED]):
+        with suppress(RuntimeError):
+            network = timm.create_model(name, num_classes=0, **options)
+            head: Any = network.pretrained_cfg["classifier"]  # type: ignore[index]
+            network.load_state_dict({k: v for k, v in weights.items() if not k.startswith(head)})
+            return network
+    raise UserError(
+        f"--backbone {path} fits no network that we tried; name the file after its architecture "
+        "in timm, as in convnext_tiny.safetensors, and leave --size at that network's"
+    )
+
+
+def _default_size(images: Sequence[Path]) -> int:
+    """Enlarging a tiny image further costs time and shows nothing more."""
+    sides = []
+    for path in images[:: max(1, len(images) // 16)]:
+        with suppress(UserError):
+            sides.append(min(vision.read_image(path, vision.MAX_PIXELS, 64).size))
+    return 64 if sides and max(sides) <= 32 else 128
+
+
+def _brief(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
