@@ -41,14 +41,14 @@ class Config(harness.Config):
     """Mirror training images at random. It doubles the work of the frozen stages."""
     shift: int = 0
     """With --mirror, also move them by up to so many pixels."""
-    epochs: int = 1
+    epochs: int = 10
     """Epochs to train for."""
-    batch_size: int = 128
+    batch_size: int = 256
     """Images in a step."""
-    lr: float = 1e-3
+    lr: float = 3e-3
     """The peak learning rate."""
     lr_schedule: harness.RateSchedule = "one-cycle"
-    weight_decay: float = 1e-4
+    weight_decay: float = 1e-2
     """The L2 penalty."""
 
     def check(self) -> None:

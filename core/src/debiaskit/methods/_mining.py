@@ -46,7 +46,8 @@ class Mining(Method):
     """How many samples to mine. None: as many as the model took for their bias class."""
     pool_margin: float = 0.0
     """Without --pool-size, count a sample as so taken only where the mean log-odds of its bias
-    class against its own pass this. Raise it where the model also errs on ordinary samples."""
+    class against its own pass this. Raise it where the model also errs on ordinary samples;
+    lower it where a pool of errors alone is so small that stage 2 learns it by heart."""
     mining_epochs: int = 5
     """How often the samples are recorded."""
     mining_steps: int | None = None
@@ -64,7 +65,8 @@ class Mining(Method):
         check_range(self, "mining_lr", low=0, above=True)
         check_range(self, "mining_follow", low=0, high=1, above=True)
         check_range(self, "peer_threshold", low=0, high=1)
-        check_range(self, "a1", "pool_margin", low=0, high=50)
+        check_range(self, "a1", low=0, high=50)
+        check_range(self, "pool_margin", low=-50, high=50)
         check_range(self, "a2", low=-50, high=80 / self.mining_epochs)
         if self.chi_form == "printed" and self.a2 is None:
             check_range(self, "a1", low=0, high=80 / self.mining_epochs)

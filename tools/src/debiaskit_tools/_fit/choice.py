@@ -21,7 +21,9 @@ _METHODS: dict[str, Method] = {
     # For class labels, λ = 1 is GGD_gs; this form also takes tables with negative entries.
     "ggd-gs": CurriculumRegularisation(schedule="constant"),
     "ggd-cr": CurriculumRegularisation(strength_by="step"),
-    "chi2": ChiSquare(mining_epochs=3, mining_steps=20, prototype_samples=400),
+    "chi2": ChiSquare(
+        mining_epochs=2, mining_steps=20, pool_margin=-1.0, temperature=0.25, prototype_samples=400
+    ),
     "class-balanced": ClassBalanced(),
     "group-balanced": GroupBalanced(),
     "lff": LearningFromFailure(),
