@@ -52,6 +52,11 @@ def load_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.Opt
         index, name = key.split(".")
         saved["state"][int(index)][name] = value
     optimizer.load_state_dict(saved)
+    # Fused optimisers pair elements by their place in memory, and a saved tensor is contiguous.
+    for weights, state in optimizer.state.items():
+        for name, value in state.items():
+            if value.shape == weights.shape and value.stride() != weights.stride():
+                state[name] = torch.empty_like(weights, dtype=value.dtype).copy_(value)
     return Journal(**json.loads(metadata["journal"]))
 
 
