@@ -88,7 +88,7 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Check the source's types with mypy."""
     install(session, list(PROJECTS), "types")
-    sources = [*ROOT.glob("scripts"), *(f"{name}/src" for name in PROJECTS)]
+    sources = [*ROOT.glob("scripts"), *(ROOT / name / "src" for name in PROJECTS)]
     session.run(PYTHON, "-m", "mypy", "noxfile.py", *sources)
 
 

@@ -16,6 +16,7 @@ from debiaskit import harness
 from debiaskit.harness import _session
 from debiaskit.harness._catalogue import method_files
 from debiaskit.harness._checkpoint import Journal
+from debiaskit.harness._loop import run_stage
 from debiaskit.harness._runs import _experiment
 from debiaskit.harness._settings import resolve
 from debiaskit.harness.training import Runtime, Session
@@ -79,6 +80,8 @@ def test_a_step_stays_on_its_device(name, method, bias, data, tmp_path, monkeypa
             loss.backward()
             on_meta.observe(batch, logits.detach())
         stages.append(loss.device)
+        if plan.name != "main":  # later stages need what this one records
+            return run_stage(objective, experiment, plan, end_epoch)
         return Journal()
 
     monkeypatch.setattr(_session, "run_stage", step_on_meta)

@@ -58,7 +58,7 @@ def test_a_project_declares_exactly_what_it_imports(project):
     declared = {re.match(r"[\w-]+", line)[0].lower() for line in requirements}
     providers = packages_distributions()
     imported = packages(project.glob("src/**/*.py")) - {own_package(project)}
-    used = {providers.get(name, [name])[0].lower() for name in imported}
+    used = {providers.get(name, [name])[0].lower().replace("_", "-") for name in imported}
     assert used == declared
 
 

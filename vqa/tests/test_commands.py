@@ -93,7 +93,7 @@ def test_interrupts_and_prefetching_change_no_bit(cli, monkeypatch):
 
 
 def test_the_paper_preset_prints_its_tables_beside_the_papers(cli, monkeypatch, capsys):
-    def train_here(task, runs, slots):
+    def train_here(task, runs, slots, stop_at_bad_input):
         for words in runs.values():
             assert harness.main(task, ["train", *words]) == 0
         capsys.readouterr()
