@@ -10,7 +10,8 @@ from debiaskit_tools._csv import write_csv
 
 _SHAPES = ("circle", "square")
 _PLACES = {"grass": (70, 140, 60), "water": (50, 100, 190)}
-_SIDE, _USUAL = 96, 0.97
+_GRAIN = {"grass": (5, 40), "water": (24, 4)}  # rows and columns of patches: blades, and waves
+_SIDE, _USUAL = 96, 0.98
 
 
 def write_example(folder: Path, count: int) -> Output:
@@ -31,10 +32,10 @@ def write_example(folder: Path, count: int) -> Output:
 
 
 def _draw(shape: str, place: str, generator: np.random.Generator) -> Image.Image:
-    patches = _PLACES[place] + generator.normal(0, 16, (12, 12, 3))
+    patches = _PLACES[place] + generator.normal(0, 16, (*_GRAIN[place], 1))
     image = Image.fromarray(patches.clip(0, 255).astype(np.uint8)).resize((_SIDE, _SIDE))
     x, y = generator.uniform(24, _SIDE - 24, 2).tolist()
-    radius, turn, grey = generator.uniform((9, 0, 130), (17, 90, 235)).tolist()
+    radius, turn, grey = generator.uniform((4, 0, 140), (8, 90, 190)).tolist()
     corners, colour = 60 if shape == "circle" else 4, (int(grey),) * 3
     ImageDraw.Draw(image).regular_polygon(
         (x, y, radius * (1 + 0.8 / corners)), corners, turn, colour
