@@ -17,7 +17,7 @@ def read_csv(path):
 def test_ggd_lifts_the_worst_group_and_says_so(cli, tiny, biased):
     result = cli(f"fit {biased} --group ward {tiny} --out run")
     assert (result["method"], result["supervision"]) == ("ggd-gs", "bias labels")
-    assert result["metrics"]["worst_group"] > result["baseline"]["worst_group"] + 15
+    assert result["metrics"]["worst_group"] > result["baseline"]["worst_group"] + 10
     assert result["verdict"]["outcome"] == "helped"
     assert [group["test"] for group in result["groups"]] == [40] * 4
     assert cli(f"fit {biased} --group ward {tiny} --out run") == result

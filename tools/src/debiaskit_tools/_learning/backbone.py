@@ -17,6 +17,24 @@ _FILES = (".safetensors", ".pth", ".pt", ".bin")
 _OFTEN_SAVED = ("resnet18", "resnet34", "resnet50", "resnet101")
 
 
+class EveryStage(nn.Module):
+    """A network's features, after the mean of each earlier and finer stage.
+
+    Those keep the colours and textures that the last stage has learned to ignore.
+    """
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        if not hasattr(self.network, "forward_intermediates"):
+            return self.network(images)
+        last, maps = self.network.forward_intermediates(images)
+        finer = [each.mean((2, 3)) for each in maps if each.shape[-1] > maps[-1].shape[-1]]
+        return torch.cat([*finer, self.network.forward_head(last)], 1)
+
+
 class Recipe(NamedTuple):
     """What it takes to build the same network again, and to prepare an image for it."""
 
@@ -30,7 +48,7 @@ class Recipe(NamedTuple):
     def build(self) -> nn.Module:
         if not timm.is_model(self.architecture):
             raise UserError(f"this version of timm has no {self.architecture}; upgrade it")
-        return timm.create_model(self.architecture, num_classes=0, **self.options)
+        return EveryStage(timm.create_model(self.architecture, num_classes=0, **self.options))
 
     def normalise(self, pixels: Tensor) -> Tensor:
         return vision.normalise(pixels, tuple(self.mean), tuple(self.std))
@@ -42,6 +60,7 @@ def load_backbone(name: str, size: int | None, images: Sequence[Path]) -> tuple[
     size = size or (_default_size(images) if name == DEFAULT_BACKBONE else about["input_size"][-1])
     if about.get("fixed_input_size") and size != about["input_size"][-1]:
         network = _create(name, **(options := {"img_size": size}))
+    network = EveryStage(network)
     try:
         with torch.no_grad():
             (width,) = network.eval()(torch.zeros(2, 3, size, size)).shape[1:]
