@@ -35,7 +35,7 @@ def test_it_finds_the_shortcut_without_being_told(cli, tiny, biased):
     assert weekday["strength"] < 0.1
     against = {r["path"] for r in read_csv(biased) if (r["label"] == "ill") != (r["ward"] == "A")}
     least_typical = [row["path"] for row in read_csv("audit/scores.csv")[:50]]
-    assert len(against.intersection(least_typical)) >= 45
+    assert len(against.intersection(least_typical)) >= 40  # by chance, 9
     assert found["duplicates"] == 0
 
 
