@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -66,7 +67,10 @@ def run_verb(
         print(f"{program}: interrupted; the same command continues from here", file=sys.stderr)
         return 130
     if launch().rank == 0:
-        print(json.dumps(output.data) if as_json else output.text)
+        try:
+            print(json.dumps(output.data) if as_json else output.text, flush=True)
+        except BrokenPipeError:  # as after `| head`; Python would try to flush again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 1 if output.data.get("failed") else 0
 
 
