@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+import timm
 import torch
 from torch.nn import functional as F
 
 from debiaskit.methods import Batch, Clock
+from debiaskit_tools.__main__ import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("[!.]*/*.md")])
@@ -49,6 +51,17 @@ def test_the_new_method_gives_the_focal_loss():
 
     run(*examples("methods.md"))["Focal"]().train(torch.nn.Identity(), trainer := Trainer())
     assert trainer.loss == 0.25 * F.cross_entropy(torch.zeros(1, 2), torch.tensor([0]))
+
+
+def test_the_tutorial_on_images(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    torch.save(timm.create_model("test_resnet").state_dict(), "test_resnet.pt")
+    tiny = "--backbone test_resnet.pt --size 32 --data data"
+    smaller = {"example": "--images 60", "audit": tiny, "fit": tiny, "predict": ""}
+    for verb, rest in re.findall(r"^debiaskit (\w+) (.*)", text("own-images.md"), re.MULTILINE):
+        assert main([verb, *rest.split(), *smaller[verb].split()]) == 0
+    first = Path("said.csv").read_text("utf-8").splitlines()[1].split(",")
+    assert run(*examples("own-images.md"))["label"] == first[1]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
