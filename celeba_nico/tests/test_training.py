@@ -67,6 +67,17 @@ def test_cached_maps_give_what_torchvision_gives_for_the_image_or_its_mirror(pre
     assert 10 <= (flipped & ~kept).sum() <= 30
 
 
+def test_a_wholly_frozen_network_gives_the_mean_of_every_stage(pretrained):
+    config = Config(size=32, pretrained="net.pth", frozen=4)
+    model = PhotoExperiment(config, Runtime.choose("cpu", "fp32")).new_model()
+    images, means = torch.randn(2, 3, 32, 32), []
+    for stage in (pretrained.layer1, pretrained.layer2, pretrained.layer3, pretrained.layer4):
+        stage.register_forward_hook(lambda module, inputs, maps: means.append(maps.mean((2, 3))))
+    pretrained.eval()(images)
+    found = model.through_frozen(images).flatten(1)
+    torch.testing.assert_close(found, torch.cat(means, 1), atol=1e-4, rtol=1e-4)
+
+
 def test_frozen_stages_keep_their_weights_and_statistics(cli, pretrained):
     cli(f"{FROZEN} --frozen 3 --shift 2 --out run")
     saved, before = load_file("run/model.safetensors"), pretrained.state_dict()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Self
 
+import torch
 from torch import Tensor, nn
 
 from debiaskit import BiasTable
@@ -10,14 +11,15 @@ from debiaskit.harness import UserError
 from debiaskit.harness.vision import ResNet18, read_weights
 from debiaskit.methods import Network
 
-_NECK = 128
+_NECK, _STAGE_WIDTHS = 128, (64, 128, 256, 512)
 
 
 class PartlyFrozen(ResNet18):
     """Its first `frozen` stages stay as they are, with their batch statistics.
 
     It reads either images, or what `through_frozen` made of them. With all four frozen, it
-    learns one narrow layer before the head: χ² and DFA need features that they may change.
+    reads the mean of each, since the early ones keep colour, and learns one narrow layer before
+    the head: χ² and DFA need features that they may change.
     """
 
     def __init__(self, num_classes: int, frozen: int) -> None:
@@ -26,16 +28,21 @@ class PartlyFrozen(ResNet18):
         self.fixed().requires_grad_(False)
         self.neck: nn.Module = nn.Identity()
         if frozen == 4:
-            standardise = nn.BatchNorm1d(self.width, affine=False)
-            self.neck = nn.Sequential(standardise, nn.Linear(self.width, _NECK))
+            standardise = nn.BatchNorm1d(sum(_STAGE_WIDTHS), affine=False)
+            self.neck = nn.Sequential(standardise, nn.Linear(sum(_STAGE_WIDTHS), _NECK))
             self.width, self.fc = _NECK, nn.Linear(_NECK, num_classes)
 
     def fixed(self) -> nn.Sequential:
         return self._stages()[: self._frozen]
 
     def through_frozen(self, images: Tensor) -> Tensor:
-        maps = self.fixed()(images)
-        return maps.mean((2, 3), keepdim=True) if self._frozen == 4 else maps
+        if self._frozen < 4:
+            return self.fixed()(images)
+        maps, means = images, []
+        for stage in self.fixed():
+            maps = stage(maps)
+            means.append(maps.mean((2, 3), keepdim=True))
+        return torch.cat(means, 1)
 
     def embed(self, inputs: Tensor) -> Tensor:
         maps = self.through_frozen(inputs) if inputs.shape[1] == 3 else inputs
