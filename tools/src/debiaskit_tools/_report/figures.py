@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import cycle, product
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -25,7 +26,9 @@ _USUAL_PAIRS = [
     ("head", "tail"),
     ("f1", "addsent_f1"),
 ]
-_LOOKS = [{"marker": marker, "color": colour} for marker, colour in product("os^Dv", COLOURS)]
+_LOOKS: list[dict[str, Any]] = [
+    {"marker": marker, "color": colour} for marker, colour in product("os^Dv", COLOURS)
+]
 _IN_LEGEND = len(_LOOKS)
 
 

@@ -86,7 +86,7 @@ def _describe_data(result: Mapping[str, Any]) -> str:
 
 def _differences(experiments: Sequence[Mapping[str, Any]]) -> list[str]:
     """A flag that another method lacks is no difference; the data is one if nothing else is."""
-    seen, of_method = defaultdict(set), defaultdict(set)
+    seen, of_method = defaultdict(set), defaultdict[str, set[str]](set)
     for settings in experiments:
         of_method[settings["method"]] |= settings.keys() - {"method", "bias", "data"}
     for settings in experiments:

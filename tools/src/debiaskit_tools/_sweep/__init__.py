@@ -56,7 +56,7 @@ def read_axes(words: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _train_here(task: Task, runs: Sequence[GridRun], jobs: int | None) -> dict[str, str]:
-    failed = {}
+    failed: dict[str, str] = {}
     for device in dict.fromkeys(run.flags.get("device", task.config.device) for run in runs):
         own = [run for run in runs if run.flags.get("device", task.config.device) == device]
         threads = own[0].flags.get("threads")
