@@ -16,9 +16,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's l
 TOY = Path(__file__).parents[1] / "toy"
 # An odd batch, so that the shares differ. DFA's swaps are random, and each rank draws its own.
 FLAGS = {"dfa": "--swap-after 1"}
-LINES = {
-    m: f"train --exact --batch-size 61 --method {m} {FLAGS.get(m, '')}" for m in method_files()
-}
+# In bf16, each rank would round its own gradient to three digits.
+TRAIN = "train --exact --batch-size 61 --precision fp32"
+LINES = {m: f"{TRAIN} --method {m} {FLAGS.get(m, '')}" for m in method_files()}
 
 
 def torchrun(folder, *words):
