@@ -64,3 +64,12 @@ def test_one_rank_speaks(tmp_path):
     ended = torchrun(tmp_path, "-m", "debiaskit_toy", "train", "--json")
     assert json.loads(ended.stdout)["environment"]["processes"] == 2
     assert ended.stderr.count("epoch 1/2") == 1
+
+
+def test_no_thread_of_gloo_is_left_to_abort_the_exit(tmp_path):
+    script = (
+        "import pathlib, debiaskit_toy as toy; toy.harness.main(toy.TASK, ['train']); "
+        "print('left:', [p.read_text() for p in pathlib.Path('/proc/self/task').glob('*/comm')])"
+    )
+    printed = torchrun(tmp_path, "--no-python", sys.executable, "-c", script).stdout
+    assert (printed.count("left:"), printed.count("gloo")) == (2, 0)

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # before there is a group, as in harness._ranks
 
 import debiaskit_toy
 from debiaskit import harness
 from debiaskit.methods import lff
 
 dist.init_process_group("gloo")
+leave = dist.destroy_process_group
 dist.init_process_group = dist.destroy_process_group = lambda *arguments, **options: None
 statuses, whole_batch = {}, lff.whole_batch
 for name, line in json.loads(sys.argv[1]).items():
@@ -21,3 +23,4 @@ for name, line in json.loads(sys.argv[1]).items():
     statuses[name] = harness.main(debiaskit_toy.TASK, line.split())
     dist.all_reduce(torch.zeros(1))
 Path(f"statuses-{dist.get_rank()}.json").write_text(json.dumps(statuses))
+leave()

@@ -1,5 +1,6 @@
 """Data parallelism: each rank takes a share of every batch, and the first does all else."""
 
+import importlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -92,6 +93,9 @@ def joined(device: torch.device) -> Iterator[Ranks]:
     if device.type == "mps":
         raise UserError("torchrun does not work with MPS; use one process, or --device cpu")
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    # DDP imports this, whose default arguments would then hold the group for ever. Its threads
+    # would outlive the interpreter, and now and then abort a rank as it exits.
+    importlib.import_module("torch.distributed.nn")
     dist.init_process_group(backend, timeout=_PATIENCE)
     yield Ranks(place.rank, place.size)
     dist.destroy_process_group()  # not after an error: it might wait for the others
