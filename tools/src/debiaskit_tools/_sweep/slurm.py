@@ -67,8 +67,8 @@ def train_on_slurm(task: Task, runs: Sequence[GridRun], asked: Sweep) -> dict[st
 
     ours, left = {run.folder: jobs[str(run.folder.resolve())] for run in runs}, None
     while True:
-        if (queued := _queued()) is not None and queued & {*ours.values()} != left:
-            left = queued & {*ours.values()}
+        if (queued := _queued()) is not None and (now := queued & {*ours.values()}) != left:
+            left = now
             log(f"{len(left)} of {len(ours)} jobs are queued or running")
         if left == set():
             break
