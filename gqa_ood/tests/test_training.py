@@ -66,7 +66,7 @@ def test_every_method_trains_and_an_unseen_answer_is_wrong(cli, method, bias):
 
 
 @pytest.mark.parametrize("method", ["ggd-cr --bias lq", "lff", "rubi --bias l", "lnl"])
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_in_bf16(cli, method, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no CUDA")

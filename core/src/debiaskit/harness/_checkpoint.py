@@ -93,7 +93,11 @@ def _load(module: nn.Module, tensors: Mapping[str, Tensor], path: Path, fix: str
 
 
 def _packed(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    # All copies are queued, so that the host waits for a GPU once and not for each tensor.
+    copies = {k: v.detach().to("cpu", non_blocking=v.is_cuda) for k, v in tensors.items()}
+    for device in {value.device for value in tensors.values() if value.is_cuda}:
+        torch.cuda.synchronize(device)
+    return {name: value.contiguous() for name, value in copies.items()}
 
 
 def _checksum(tensors: Mapping[str, Tensor], notes: str) -> str:

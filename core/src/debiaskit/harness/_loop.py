@@ -91,7 +91,7 @@ def run_stage(
             if saving or len(unread) == _STEPS_BETWEEN_READS:
                 _read_values(unread, journal, plan)
             if saving:
-                if not all(weights.isfinite().all() for weights in objective.parameters()):
+                if not _finite(objective):
                     raise _divergence("the weights became NaN or infinite", journal.step, plan)
                 if ranks.first:
                     if epoch_over:
@@ -126,13 +126,20 @@ def descend(
 
 def _read_values(unread: list[dict[str, Tensor]], journal: Journal, plan: Plan) -> None:
     """Move the latest steps' values into the journal, and stop at a loss that is not finite."""
+    device = unread[0]["loss"].device
+    scalars = [value.to(device).reshape(()) for values in unread for value in values.values()]
+    numbers = iter(plan.ranks.mean(torch.stack(scalars).tolist()))  # one wait for them all
     for step, values in enumerate(unread, start=journal.step - len(unread) + 1):
-        means = dict(zip(values, plan.ranks.mean([*map(float, values.values())]), strict=True))
+        means = {name: next(numbers) for name in values}
         if not math.isfinite(loss := means["loss"]):
             raise _divergence(f"the loss became {'NaN' if math.isnan(loss) else loss}", step, plan)
         for name, value in means.items():
             journal.sums[name] = journal.sums.get(name, 0.0) + value
     unread.clear()
+
+
+def _finite(objective: Objective) -> bool:
+    return bool(torch.stack([w.isfinite().all() for w in objective.parameters()]).all())
 
 
 def _divergence(what: str, step: int, plan: Plan) -> RunError:
