@@ -1,41 +1,72 @@
-"""Every command in the manual gets past its flags and settings, to where its work would start."""
+"""The manual's shell commands: each is understood as written, and runs at the smoke scale."""
 
+import json
+import os
 import re
+import runpy
 import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from workspace import ROOT, TASKS, about, load_task
+from PIL import Image
+from workspace import ROOT, TASKS, about, load_task, write_tiny_data
 
 from debiaskit import harness
 from debiaskit_tools.__main__ import _COMMANDS, main
 
 PROGRAMS = {about(name)["name"]: name for name in TASKS}
+# What makes a command small, and free of any GPU, cluster or download.
+SMALLER = {
+    r" --preset \w+| --device cuda| \.\.\.": "",
+    r" (train|reproduce|sweep \w+)\b": r"\g<0> --preset smoke",
+    r"/quick/": "/smoke/",
+    r"--seeds( \d)+": "--seeds 0",
+    r"--validation \d+": "--validation 20",
+    r"--slurm": "--slurm --dry-run",
+    r" extract .*": r"\g<0> --backbone pixels --size 12",
+    r"Smiling (.*) Young": r"Bald \1 Male",  # attributes that the tiny CelebA has
+}
+
+
+def lines_of(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    lines = (line.partition(" #")[0].strip() for block in blocks for line in block.splitlines())
+    return [line for line in lines if not line.startswith("pip install")]  # nox tests installing
+
+
+PAGES = {
+    page.relative_to(ROOT).as_posix(): lines
+    for page in sorted([ROOT / "README.md", *ROOT.glob("[!.]*/*.md")])
+    if (lines := lines_of(page))
+}
+
+
+def call(program, *arguments):
+    if program == "debiaskit":
+        return main(arguments)
+    return harness.main(load_task(PROGRAMS[program]), arguments)
 
 
 class Reached(BaseException):
     pass
 
 
-def commands():
-    for page in sorted([ROOT / "README.md", *ROOT.glob("[!.]*/*.md")]):
-        for block in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-            for line in block.splitlines():
-                line = re.sub(r"^torchrun .* -m debiaskit_", "debiaskit-", line)
-                words = [word for word in shlex.split(line, comments=True) if word != "..."]
-                if words and words[0] in ("debiaskit", *PROGRAMS):
-                    yield words
-
-
 def stop(*arguments):
     raise Reached
 
 
-@pytest.mark.parametrize("words", list(commands()), ids=" ".join)
-def test_a_command_is_understood(words, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    "line", [line for lines in PAGES.values() for line in lines if "chest-xray" not in line]
+)
+def test_a_command_is_understood_as_written(line, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    program, *arguments = words
-    task = load_task(PROGRAMS[program]) if program in PROGRAMS else None
-    for verb, command in (task.commands if task else _COMMANDS).items():
+    line = re.sub(r"^torchrun .* -m debiaskit_", "debiaskit-", line).removesuffix(" ...")
+    program, *arguments = shlex.split(line)
+    commands = load_task(PROGRAMS[program]).commands if program in PROGRAMS else _COMMANDS
+    for verb, command in commands.items():
         if verb != "sweep":  # which reads the task's flags itself
             monkeypatch.setattr(command, "run", stop)
     for work in ("_runs.train", "_reproduce.reproduce", "_results_file.update_results"):
@@ -43,4 +74,70 @@ def test_a_command_is_understood(words, monkeypatch, tmp_path):
     for work in ("_train_here", "slurm.train_on_slurm"):
         monkeypatch.setattr(f"debiaskit_tools._sweep.{work}", stop)
     with pytest.raises(Reached):
-        harness.main(task, arguments) if task else main(arguments)
+        call(program, *arguments)
+
+
+def write_the_readers_files(data):
+    """Data, and all that a page takes its reader to have."""
+    for name in TASKS:
+        write_tiny_data(name, data)
+    pictures = ["my-digit.png", "my-photo.jpg", "shape.png"]
+    pictures += [f"{'train' if n < 12 else 'val'}2014/{n}.jpg" for n in range(18)]
+    pictures += [
+        f"{data}/bar/{split}/{action}_{n}.jpg"
+        for split in ("train", "test")
+        for action in ("climbing", "diving")
+        for n in range(10)
+    ]
+    for shade, path in enumerate(map(Path, pictures)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        picture = Image.new("RGB", (32, 32))
+        picture.paste((255, shade, 0), (8, 8, 20, 24))
+        picture.save(path)
+    shutil.copy(data / "squad/dev-v1.1.json", ".")
+    gqa = runpy.run_path(str(ROOT / "gqa_ood/tests/conftest.py"))
+    head, tail = (gqa["records"](rows, side) for side, rows in gqa["SIDES"].items())
+    for side, questions in {"head": head, "tail": tail, "all": head | tail}.items():
+        Path(f"ood_testdev_{side}.json").write_text(json.dumps(questions))
+    answers = [{"questionId": key, "prediction": "red"} for key in head | tail]
+    Path("mine.json").write_text(json.dumps(answers))
+    Path("bmnist").mkdir()
+    shutil.copytree(ROOT / "bmnist/results/cpu", "runs/bmnist/cpu")
+
+
+def train_in_this_process(task, runs, slots, **options):
+    """Saves each run the seconds that importing torch takes."""
+    for words in runs.values():
+        assert harness.main(task, ["train", *words, *slots[0]]) == 0
+    return {}
+
+
+def run(line):
+    for pattern, replacement in SMALLER.items():
+        line = re.sub(pattern, replacement, line)
+    program, *words = shlex.split(line)
+    words = [
+        str(x) for word in words for x in (sorted(Path().glob(word)) if "*" in word else [word])
+    ]
+    if program == "torchrun":
+        start = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    elif program == "debiaskit-chest-xray":
+        start = ["debiaskit_chest_xray"]
+    else:
+        return call(program, *words)
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": "chest_xray/src"}
+    return subprocess.run([sys.executable, "-m", *start, *words], env=environment).returncode
+
+
+# test_docs.py runs the tutorial on images, together with its Python.
+@pytest.mark.parametrize("page", sorted(PAGES.keys() - {"docs/own-images.md"}))
+def test_a_page_runs_from_top_to_bottom(page, monkeypatch, tmp_path):
+    if sys.platform != "linux" and any(line.startswith("torchrun") for line in PAGES[page]):
+        pytest.skip("names Linux's loopback device")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
+    for module in ("debiaskit.harness._reproduce", "debiaskit_tools._sweep"):
+        monkeypatch.setattr(f"{module}.train_all", train_in_this_process)
+    write_the_readers_files(tmp_path / "data")
+    for line in PAGES[page]:
+        assert run(line) == 0, line

@@ -54,9 +54,8 @@ def records(images):
             yield ids | {"question": text}, ids | about | {"multiple_choice_answer": answer}
 
 
-@pytest.fixture
-def data(tmp_path, monkeypatch):
-    """The working folder gets `data`, with a tiny VQA v2 and VQA-CP in the official layouts."""
+def write_tiny_data(data):
+    """A tiny VQA v2 and VQA-CP, in the official layouts."""
     files = {
         "vqa_v2/trainval_resnet101_faster_rcnn_genome_36.tsv": "".join(map(tsv_line, range(18)))
     }
@@ -71,11 +70,16 @@ def data(tmp_path, monkeypatch):
         files |= {name: json.dumps(content) for name, content in contents.items()}
     files["glove/glove.6B.2d.txt"] = "the 1 2\ndog 3 4\n"
     for name, content in files.items():
-        (path := tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (path := data / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content)
     hints = {1000 * image + n: np.full(3, 0.5) for image in range(12, 18) for n in range(3)}
-    (tmp_path / "data/vqa_v2/hints").mkdir()
-    (tmp_path / "data/vqa_v2/hints/val_caption_based_hints.pkl").write_bytes(pickle.dumps(hints))
+    (data / "vqa_v2/hints").mkdir()
+    (data / "vqa_v2/hints/val_caption_based_hints.pkl").write_bytes(pickle.dumps(hints))
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    write_tiny_data(tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DEBIASKIT_DATA", str(tmp_path / "data"))
     return tmp_path / "data"
