@@ -28,7 +28,7 @@ _PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("ggd", "paper"): _GGD_PAPER,
     ("chi2", "smoke"): _SMOKE | {"model": "simplenet-7k", "augment": 1.0, "limit": 100},
     ("chi2", "quick"): _CHI2_QUICK,
-    ("chi2", "cpu"): _CHI2_QUICK | {"rho": 0.999, "epochs": 10, "mining_follow": 1.0},
+    ("chi2", "cpu"): _CHI2_QUICK | {"rho": 0.999, "epochs": 5, "mining_follow": 1.0},
     # The paper gives no settings, and says that it follows Hong and Yang; these are theirs.
     ("chi2", "paper"): {
         **{"model": "simplenet-7k", "rho": 0.999, "epochs": 80},

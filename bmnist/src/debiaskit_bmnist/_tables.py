@@ -29,6 +29,8 @@ _ACCURACIES = (
     Column("in distribution", "metrics.in_distribution"),
 )
 _WITH_BIAS_MODEL = ("rebias", "rubi", "ggd-gs", "ggd-cr")
+_AUTHORS_CODE = {"strength_start": 0.5, "strength_from": 0, "batch_size": 128}
+_CHI2_RATIOS = (0.999, 0.995, 0.99, 0.95)
 _COLOURINGS = ("biased-mnist", "colored-mnist")
 
 
@@ -77,8 +79,8 @@ TABLES = {
         title="The χ²-model and its control, with and without augmentation",
         rows=[
             row
-            for augment in (CHI2_AUGMENT, 0.0)
-            for row in _chi2_rows(("chi2", "chi2-control", "erm"), (0.999, 0.995), augment=augment)
+            for augment, rhos in ((CHI2_AUGMENT, _CHI2_RATIOS), (0.0, _CHI2_RATIOS[:2]))
+            for row in _chi2_rows(("chi2", "chi2-control", "erm"), rhos, augment=augment)
         ],
         axes=("dataset", "rho", "augment"),
         columns=_ACCURACIES,
@@ -109,6 +111,10 @@ TABLES = {
                 key="constant",
             ),
             Row("annealed (GGD_cr)", {"method": "ggd-cr", "rho": 0.999}),
+            Row(
+                "annealed from 0.5, batch 128 (the authors' code)",
+                {"method": "ggd-cr", "rho": 0.999, **_AUTHORS_CODE},
+            ),
         ],
         columns=_ACCURACIES,
         published=partial(published, "ggd-2"),
@@ -135,7 +141,7 @@ TABLES = {
         title="χ², Table 2: the χ²-model and its baselines",
         rows=_chi2_rows(
             ("erm", "erm-p", "rubi", "rebias", "end", "di", "lff", "dfa", "chi-pattern-p", "chi2"),
-            (0.999, 0.995, 0.99, 0.95),
+            _CHI2_RATIOS,
         ),
         axes=("dataset", "rho"),
         columns=_ACCURACIES,
