@@ -64,6 +64,13 @@ TABLES = {
         columns=_BY_BIAS,
         published=_published,
     ),
+    "corrupted-rare": Table(
+        title="The same, with a tenth as many conflicting images",
+        rows=_corrupted_rows(("erm", "chi2-control", "chi2"), 0.995),
+        axes=("rho",),
+        columns=_BY_BIAS,
+        published=_published,
+    ),
     "ggd-9": _long_tail_table(9, "cifar10-lt"),
     "ggd-10": _long_tail_table(10, "cifar100-lt"),
     "chi2-1": Table(
