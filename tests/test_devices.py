@@ -16,8 +16,8 @@ from debiaskit import harness
 from debiaskit.harness import _session
 from debiaskit.harness._catalogue import method_files
 from debiaskit.harness._checkpoint import Journal
+from debiaskit.harness._experiment import new_experiment
 from debiaskit.harness._loop import run_stage
-from debiaskit.harness._runs import _experiment
 from debiaskit.harness._settings import resolve
 from debiaskit.harness.training import Runtime, Session
 from debiaskit.methods import Clock
@@ -68,8 +68,8 @@ def test_a_step_stays_on_its_device(name, method, bias, data, tmp_path, monkeypa
     if name in ("bmnist", "cifar_lt"):
         settings = replace(settings, config=replace(settings.config, batch_size=20))
     # Plain, since the CPU's rewritten layers give way on a GPU.
-    on_cpu = _experiment(settings, Runtime.choose("cpu", plain=True))
-    on_meta, stages = _experiment(settings, Runtime(META, "fp32")), []
+    on_cpu = new_experiment(settings, Runtime.choose("cpu", plain=True))
+    on_meta, stages = new_experiment(settings, Runtime(META, "fp32")), []
 
     def step_on_meta(objective, experiment, plan, end_epoch):
         moved = copy.deepcopy(objective).to(META).train()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from debiaskit.harness.groups import aligned_values, score_groups, summarise_groups, wilson_interval
+from debiaskit.harness.groups import Group, aligned_values, score_groups, summarise_groups
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ from debiaskit.harness.groups import aligned_values, score_groups, summarise_gro
     ],
 )
 def test_wilson_intervals(correct, size, expected):
-    assert wilson_interval(correct, size) == pytest.approx(expected, abs=0.006)
+    assert Group(0, 0, size, correct).interval == pytest.approx(expected, abs=0.006)
 
 
 def test_the_aligned_value_need_not_be_the_commonest():

@@ -14,7 +14,7 @@ from debiaskit_bmnist._experiment import MnistExperiment
 
 Run = FinishedRun[MnistExperiment]
 
-BLUE, ORANGE, GREEN, RED, PINK, SKY = COLOURS
+BLUE, ORANGE, GREEN, RED, PINK = COLOURS[:5]
 
 
 def panels(

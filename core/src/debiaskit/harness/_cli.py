@@ -83,7 +83,7 @@ def _dispatch(task: Task, verb: str, arguments: Sequence[str]) -> tuple[Output, 
 
     if verb == "evaluate":
         asked = parse(_Evaluate, arguments, program)
-        from debiaskit.harness._runs import evaluate, open_run
+        from debiaskit.harness._finished import evaluate, open_run
 
         return evaluate(
             open_run(task, asked.run, asked.data, asked.device, asked.precision)

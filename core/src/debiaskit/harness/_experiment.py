@@ -1,5 +1,6 @@
 """What a task gives the loop: data, networks and metrics."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from debiaskit.harness._config import Config
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._runtime import Runtime
+from debiaskit.harness._settings import Settings
 from debiaskit.methods import Batch, Network
 
 _C = TypeVar("_C", bound=Config)
@@ -95,3 +97,21 @@ class Experiment(ABC, Generic[_C]):
         return torch.optim.Adam(
             parameters, self.config.lr, weight_decay=self.config.weight_decay, fused=fused or None
         )
+
+
+def new_experiment(settings: Settings, runtime: Runtime) -> Experiment[Any]:
+    return pkgutil.resolve_name(settings.task.experiment)(settings.config, runtime)
+
+
+def final_scores(experiment: Experiment[Any], model: Network) -> dict[str, Any]:
+    """The result's `metrics`, and its `breakdowns` if the task has any."""
+    with torch.no_grad(), experiment.runtime.autocast():
+        figures = experiment.evaluate(model, final=True)
+    scores: dict[str, Any] = {"metrics": {}}
+    for name, value in figures.items():
+        by, dot, part = name.partition(".")
+        if dot:
+            scores.setdefault("breakdowns", {}).setdefault(by, {})[part] = value
+        else:
+            scores["metrics"][name] = value
+    return scores

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Group", "aligned_values", "score_groups", "summarise_groups", "wilson_interval"]
+__all__ = ["Group", "aligned_values", "score_groups", "summarise_groups"]
 
 _Z = 1.959964  # for 95%
 
@@ -25,10 +25,10 @@ class Group(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.correct, self.size)
+        return _wilson_interval(self.correct, self.size)
 
 
-def wilson_interval(correct: int, size: int) -> tuple[float, float]:
+def _wilson_interval(correct: int, size: int) -> tuple[float, float]:
     """The 95% interval of an accuracy, in percent."""
     centre = correct + _Z**2 / 2
     spread = _Z * math.sqrt(correct * (size - correct) / size + _Z**2 / 4)

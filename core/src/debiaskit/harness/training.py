@@ -4,8 +4,8 @@ from debiaskit.harness._bench import Contender, time_epoch, time_interleaved, tr
 from debiaskit.harness._checkpoint import load_model, save_model
 from debiaskit.harness._environment import describe_environment
 from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._finished import FinishedRun, open_run, open_runs
 from debiaskit.harness._progress import progress_bar
-from debiaskit.harness._runs import FinishedRun, open_run, open_runs
 from debiaskit.harness._runtime import Runtime, send
 from debiaskit.harness._session import Session
 

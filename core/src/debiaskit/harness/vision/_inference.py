@@ -9,8 +9,8 @@ from torch import Tensor
 
 from debiaskit.harness._errors import UserError
 from debiaskit.harness._experiment import Experiment
+from debiaskit.harness._finished import FinishedRun
 from debiaskit.harness._output import Output, text_table
-from debiaskit.harness._runs import FinishedRun
 
 
 def apply_in_parts(
