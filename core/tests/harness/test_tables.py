@@ -1,7 +1,12 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from debiaskit.harness import Column
+from debiaskit.harness._settings import resolve
+from debiaskit.harness._tables import Line, grid
 
 ERM_0, ERM_1 = (f"runs/toy/quick/0.95_erm_seed{seed}" for seed in (0, 1))
 
@@ -55,3 +60,13 @@ def test_a_run_with_other_settings_cannot_pass_for_a_row(cli):
     cli("train --epochs 3 --out longer")
     assert cli("results . --add longer").status == 2
     assert not Path("results").exists()
+
+
+def test_the_oracle_stands_only_beside_the_metric_that_it_is_of(cli):
+    from debiaskit_toy import TASK
+
+    table = TASK.tables["main"]
+    lines = [Line(table.rows[0], resolve(TASK, {}), [cli("train --json").json()])]
+    assert "oracle" in grid(TASK, table, lines)[0]
+    other = replace(table, columns=[Column("aligned", "metrics.aligned")])
+    assert "oracle" not in grid(TASK, other, lines)[0]

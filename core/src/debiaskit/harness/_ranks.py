@@ -53,6 +53,7 @@ class Ranks:
     def parallel(self, objective: Objective) -> Callable[[Batch, Clock], Step]:
         if self.size == 1:
             return objective
+        # Not the newer forward_sync_buffers: it sends buffers at the start, and gloo refuses int16.
         return nn.parallel.DistributedDataParallel(
             _ForDDP(objective), broadcast_buffers=False, find_unused_parameters=True
         )

@@ -56,7 +56,9 @@ def grid(task: Task, table: Table, lines: Sequence[Line]) -> list[list[str]]:
     quoted = table.quoted(papers[0].record()) if papers else {}
     compared = {heading for figures in (*published, *quoted.values()) for heading in figures}
     columns = list(table.columns)
-    if any(result.get("oracle") for line in lines for result in line.results):
+    # Beside another metric, the headline's best epoch would be read as that one's.
+    has_headline = any(column.path == f"metrics.{task.headline}" for column in columns)
+    if has_headline and any(result.get("oracle") for line in lines for result in line.results):
         columns.append(Column("oracle", f"oracle.{task.headline}"))
 
     headings = ["method", *table.axes, "supervision"]
