@@ -14,7 +14,8 @@ from debiaskit_celeba_nico._config import Config
 from debiaskit_celeba_nico._data.splits import Images, Splits, load_splits
 from debiaskit_celeba_nico._frozen_maps import FrozenMaps
 from debiaskit_celeba_nico._metrics import aligned_bias, metrics
-from debiaskit_celeba_nico._models import ClassShares, PartlyFrozen, pretrained_weights
+from debiaskit_celeba_nico._models import ClassShares, PartlyFrozen
+from debiaskit_celeba_nico._pretrained import pretrained_weights
 
 
 class PhotoExperiment(Experiment[Config]):

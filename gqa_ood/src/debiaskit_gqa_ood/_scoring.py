@@ -37,9 +37,8 @@ def read_predictions(path: Path, wanted: Set[str] = frozenset()) -> dict[str, st
         if key is None or answer is None:
             faults.append(place)
         else:
-            predictions[key if isinstance(fields["questionId"], str) else padded.get(key, key)] = (
-                answer
-            )
+            saved_as_text = isinstance(fields["questionId"], str)
+            predictions[key if saved_as_text else padded.get(key, key)] = answer
     if faults:
         raise UserError(
             f"{path}: {len(faults)} of its {len(records)} entries lack a questionId or a "

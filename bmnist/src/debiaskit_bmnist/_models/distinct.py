@@ -52,12 +52,8 @@ class SolidColourNet(Network):
     def __init__(self, network: Network, palette: Tensor, side: int, once_each: bool) -> None:
         """`once_each` needs a network whose norms are all `RowNorm`s."""
         super().__init__()
-        self.network, self.width, self.side, self.once_each = (
-            network,
-            network.width,
-            side,
-            once_each,
-        )
+        self.network, self.width = network, network.width
+        self.side, self.once_each = side, once_each
         self.fc, network.fc = network.fc, nn.Identity()
         self.register_buffer("palette", palette, persistent=False)
 

@@ -75,18 +75,14 @@ def spatter(images: Floats, level: int, generator: Generator) -> Floats:
 
 
 def elastic(images: Floats, level: int, generator: Generator) -> Floats:
-    reach, smoothness, jitter = (
-        SIDE
-        * np.array(
-            [
-                (0, 0, 0.08),
-                (0.05, 0.2, 0.07),
-                (0.08, 0.06, 0.06),
-                (0.1, 0.04, 0.05),
-                (0.1, 0.03, 0.03),
-            ]
-        )[level]
-    )
+    shares = (
+        (0, 0, 0.08),
+        (0.05, 0.2, 0.07),
+        (0.08, 0.06, 0.06),
+        (0.1, 0.04, 0.05),
+        (0.1, 0.03, 0.03),
+    )[level]
+    reach, smoothness, jitter = SIDE * np.array(shares)
     grid = np.indices((SIDE, SIDE), dtype=float)
     anchors = np.array([(26, 26), (26, 6), (6, 6)], dtype=float)
     moved = anchors + generator.uniform(-jitter, jitter, (len(images), 3, 2))

@@ -24,7 +24,7 @@ def read_squares(
         try:
             return square(read_image(path, MAX_PIXELS, side), side)
         except UserError as error:
-            return str(error).rpartition(" cannot be read: ")[2].partition(";")[0]
+            return str(error.__cause__)
 
     step = max(1, _PIXELS_AT_ONCE // side**2)
     with ThreadPoolExecutor(_THREADS) as pool, progress_bar("images", len(paths)) as show_progress:

@@ -79,16 +79,13 @@ class Lesson(Experiment[Config]):
         return model.to(self.runtime.device)
 
     def new_bias_models(self) -> list[Network]:
-        return [table.to(self.runtime.device) for table in self.tables.values()] or [
-            self.new_model()
-        ]
+        tables: list[Network] = [table.to(self.runtime.device) for table in self.tables.values()]
+        return tables or [self.new_model()]
 
     def evaluate(self, model: Network, final: bool) -> dict[str, float]:
         rows = self.study.dataset.part("val")
-        right = (
-            self.probabilities(model, rows).argmax(1).numpy()
-            == self.study.dataset.labels.codes[rows]
-        )
+        predicted = self.probabilities(model, rows).argmax(1).numpy()
+        right = predicted == self.study.dataset.labels.codes[rows]
         return {"validation accuracy": 100 * float(np.mean(right))}
 
     def describe_data(self) -> dict[str, Any]:

@@ -19,9 +19,8 @@ class AttendingNetwork(VqaNetwork):
 
     def parts(self, inputs: Inputs) -> dict[str, Tensor]:
         question, regions = self.encoder(inputs.tokens, last=True), inputs.regions
-        attention = hide_padding(self._scores(question, regions).float(), regions.present).softmax(
-            1
-        )
+        scores = hide_padding(self._scores(question, regions).float(), regions.present)
+        attention = scores.softmax(1)
         features = regions.per_sample(regions.features)
         image = (attention[:, None].to(features.dtype) @ features).squeeze(1)
         joint = self.join(question, image)

@@ -69,11 +69,12 @@ def read_image(
     """Upright and in RGB. What is transparent becomes black or white, whichever contrasts.
 
     Given `at_least`, a large JPEG is scaled down as it is read, to no less than twice that side.
+    A file that cannot be read raises `UserError`, whose `__cause__` is the bare reason.
     """
     try:
         return decode(path, max_pixels, at_least)
     except Unreadable as cause:
-        raise UserError(f"{path} cannot be read: {cause}; fix it or leave it out") from None
+        raise UserError(f"{path} cannot be read: {cause}; fix it or leave it out") from cause
 
 
 def decode(file: Path | IO[bytes], max_pixels: float, at_least: int | None) -> Image.Image:
