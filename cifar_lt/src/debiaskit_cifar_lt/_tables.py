@@ -45,8 +45,9 @@ def _long_tail_table(number: int, dataset: str) -> Table:
     )
 
 
-def _corrupted_rows(methods: tuple[str, ...], *rhos: float) -> list[Row]:
-    return [r for rho in rhos for r in method_rows(methods, dataset="corrupted-cifar10", rho=rho)]
+def _corrupted_rows(methods: tuple[str, ...], *rhos: float, **flags: Any) -> list[Row]:
+    flags = {"dataset": "corrupted-cifar10", **flags}
+    return [row for rho in rhos for row in method_rows(methods, **flags, rho=rho)]
 
 
 TABLES = {
@@ -64,10 +65,16 @@ TABLES = {
         columns=_BY_BIAS,
         published=_published,
     ),
-    "corrupted-rare": Table(
-        title="The same, with a tenth as many conflicting images",
-        rows=_corrupted_rows(("erm", "chi2-control", "chi2"), 0.995),
-        axes=("rho",),
+    "severity": Table(
+        title="Corrupted CIFAR-10 at the mildest and the strongest severity; the paper names none",
+        rows=[
+            row
+            for severity in (1, 5)
+            for row in _corrupted_rows(
+                ("erm", "chi2-control", "chi2"), 0.995, 0.95, severity=severity
+            )
+        ],
+        axes=("severity", "rho"),
         columns=_BY_BIAS,
         published=_published,
     ),
