@@ -46,8 +46,11 @@ def _long_tail_table(number: int, dataset: str) -> Table:
 
 
 def _corrupted_rows(methods: tuple[str, ...], *rhos: float, **flags: Any) -> list[Row]:
-    flags = {"dataset": "corrupted-cifar10", **flags}
-    return [row for rho in rhos for row in method_rows(methods, **flags, rho=rho)]
+    return [
+        row
+        for rho in rhos
+        for row in method_rows(methods, dataset="corrupted-cifar10", **flags, rho=rho)
+    ]
 
 
 TABLES = {

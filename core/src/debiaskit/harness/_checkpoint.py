@@ -61,7 +61,7 @@ def load_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.Opt
 
 
 def save_model(path: Path, model: nn.Module) -> None:
-    _write(path, model.state_dict())
+    _write(path, _packed(model.state_dict()))
 
 
 def load_model(path: Path, model: nn.Module) -> None:
@@ -108,6 +108,6 @@ def _checksum(tensors: Mapping[str, Tensor], notes: str) -> str:
     return f"{total:08x}"
 
 
-def _write(path: Path, tensors: Mapping[str, Tensor], **metadata: str) -> None:
+def _write(path: Path, packed: dict[str, Tensor], **metadata: str) -> None:
     with replacing(path) as scratch:
-        scratch.write_bytes(save(_packed(tensors), {"debiaskit_format": str(FORMAT), **metadata}))
+        scratch.write_bytes(save(packed, {"debiaskit_format": str(FORMAT), **metadata}))
