@@ -120,6 +120,19 @@ def test_the_defaults_that_help_shows_are_the_quick_preset():
     assert resolve(TASK, {}).config == Config()
 
 
+@pytest.mark.parametrize(
+    ("flags", "epochs"),
+    [
+        ({"preset": "cpu"}, 20),
+        ({"preset": "cpu", "model": "simplenet-7k"}, 5),
+        ({"preset": "cpu", "model": "simplenet-7k", "epochs": 8}, 8),
+        ({"preset": "paper", "model": "simplenet-7k"}, 20),
+    ],
+)
+def test_only_the_cpu_preset_trains_simplenet_for_less(flags, epochs):
+    assert resolve(TASK, flags).config.epochs == epochs
+
+
 def test_every_published_figure_stands_in_some_row():
     shown = [
         table.published(row, resolve(TASK, {**row.flags, "preset": "paper"}).record())

@@ -39,4 +39,8 @@ _PRESETS: dict[tuple[str, str], dict[str, Any]] = {
 
 def preset_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     recipe = flags.get("recipe", "chi2" if flags.get("method") in _CHI2_METHODS else "ggd")
-    return {"recipe": recipe, **_PRESETS[recipe, flags.get("preset", "quick")]}
+    preset = flags.get("preset", "quick")
+    settings = {"recipe": recipe, **_PRESETS[recipe, preset]}
+    if (recipe, preset, flags.get("model")) == ("ggd", "cpu", "simplenet-7k"):
+        settings["epochs"] = 5  # each takes four times as long as one of ResNet-18
+    return settings
