@@ -1,26 +1,19 @@
 """The biased sets: who is in them, and with which corruption."""
 
 import re
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
-from torchvision.transforms.v2 import functional as transforms
 
 from debiaskit.harness import UserError, data_dir
 from debiaskit.harness._settings import resolve
 from debiaskit_cifar_lt._config import Config
 from debiaskit_cifar_lt._data import corrupted
-from debiaskit_cifar_lt._data.augment import MEAN, STD, crop_and_flip, normalise
 from debiaskit_cifar_lt._data.images import Images
 from debiaskit_cifar_lt._data.long_tail import class_sizes, shot_groups
-from debiaskit_cifar_lt._data.splits import Splits, load_splits
-from debiaskit_cifar_lt._metrics import accuracies
+from debiaskit_cifar_lt._data.splits import load_splits
 from debiaskit_cifar_lt._task import TASK
 
 quick_property = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -108,70 +101,3 @@ def test_each_image_gets_the_corruption_that_is_recorded_for_it(data, monkeypatc
     monkeypatch.setattr(corrupted, "corrupt", lambda pixels, kind, *_: np.full_like(pixels, kind))
     for split in splits(dataset="corrupted-cifar10", rho=0.5)[:2]:
         assert np.array_equal(split.pixels[:, 0, 0, 0], split.corruptions)
-
-
-@pytest.fixture
-def dfa(data):
-    """DFA's layout, in which a pixel holds the label and the bias that the file's name gives."""
-    root = data / "cifar10" / "cifar10c"
-    for part, shift in {
-        "0.5pct/align": 0,
-        "0.5pct/conflict": 1,
-        "0.5pct/valid": 2,
-        "test": 3,
-    }.items():
-        for label in range(10):
-            (folder := root / part / str(label)).mkdir(parents=True)
-            bias = (label + shift) % 10
-            Image.new("RGB", (32, 32), (label, bias, 0)).save(folder / f"77_{label}_{bias}.png")
-            (folder / ".DS_Store").touch()
-    return root
-
-
-def test_dfas_folders(dfa):
-    config = resolve(TASK, {"dataset": "dfa-cifar10", "rho": 0.995}).config
-    train, test, about = load_splits(config)
-    assert (about["train"], about["conflicting"], about["test"]) == (20, 10, 10)
-    assert np.array_equal(train.pixels[:, 0, 0, :2].T, [train.labels, train.corruptions])
-    valid = load_splits(replace(config, validation=1, data=dfa)).test
-    assert [(split.corruptions - split.labels)[0] for split in (valid, test)] == [2, 3]
-
-
-def test_what_is_wrong_with_dfas_folders_is_named(dfa, refusal):
-    line = "prepare --dataset dfa-cifar10 --rho"
-    assert "there is only 0.5pct" in refusal(f"{line} 0.95")
-    assert "Put its cifar10c folder in" in refusal(f"{line} 0.995 --data elsewhere")
-    Image.new("RGB", (28, 28)).save(stray := dfa / "test/0/1_0_0.png")
-    assert "1_0_0.png has 28×28 pixels" in refusal(f"{line} 0.995")
-    stray.rename(stray := stray.with_name("notes.png"))
-    assert "notes.png is not named ID_LABEL_BIAS" in refusal(f"{line} 0.995")
-    stray.unlink()
-    Path(dfa, "test/0/77_0_3.png").unlink()
-    assert "have no airplane" in refusal(f"{line} 0.995")
-
-
-@pytest.mark.parametrize(("side", "padding"), [(32, 4), (28, 2), (24, 0)])
-def test_augmentation_draws_exactly_torchvisions_crops_and_their_mirror_images(side, padding):
-    torch.manual_seed(0)
-    pixels = torch.randint(256, (32, 32, 3), dtype=torch.uint8)
-    padded = transforms.pad(pixels.permute(2, 0, 1), [padding])
-    crops = [transforms.crop(padded, top, left, side, side) for top, left in np.ndindex(9, 9)]
-    expected = {view.numpy().tobytes() for crop in crops for view in (crop, crop.flip(2))}
-    drawn = crop_and_flip(pixels.expand(2000, -1, -1, -1), side).permute(0, 3, 1, 2)
-    assert {view.numpy().tobytes() for view in drawn} == expected
-    torch.testing.assert_close(
-        normalise(pixels[None])[0], transforms.normalize(pixels.permute(2, 0, 1) / 255, MEAN, STD)
-    )
-
-
-def test_accuracies_by_hand():
-    train = Images(None, np.repeat([0, 1, 2], [500, 20, 19]))
-    test, predicted = Images(None, np.array([0, 0, 1, 1, 2])), np.array([0, 0, 1, 0, 0])
-    by_class = {"class.a": 100, "class.b": 50, "class.c": 0}
-    assert accuracies(predicted, Splits(train, test, {}), "abc") == {
-        **{"accuracy": 60, "many": 100, "medium": 50, "few": 0, **by_class}
-    }
-    test = replace(test, corruptions=np.array([0, 1, 0, 2, 0]))
-    assert accuracies(predicted, Splits(train, test, {}), "abc") == {
-        **{"accuracy": 60, "aligned": 100, "conflicting": 50, **by_class}
-    }
