@@ -35,17 +35,23 @@ def install(session: nox.Session, projects: Sequence[str] = (), group: str | Non
         except (subprocess.CalledProcessError, SystemExit):
             PYTHON.unlink(missing_ok=True)
             session.error(f"{sys.executable} cannot make an environment; install its venv module")
-    wanted = [word for name in projects for word in ("--editable", f"./{name}")]
+    # Apart, because pip rebuilds every editable folder that a request names.
+    if projects:
+        folders = [word for name in projects for word in ("--editable", f"./{name}")]
+        pip_install_once(session, folders, [PROJECTS[name] for name in projects])
     if group:
-        wanted += nox.project.dependency_groups(
-            nox.project.load_toml(ROOT / "pyproject.toml"), group
-        )
+        workspace = nox.project.load_toml(ROOT / "pyproject.toml")
+        pip_install_once(session, nox.project.dependency_groups(workspace, group))
+
+
+def pip_install_once(session: nox.Session, wanted: Sequence[str], metadata: object = None) -> None:
+    """Run pip, unless it already has with these words, this metadata and the same pins."""
     pins = Path(os.environ.get("DEBIASKIT_CONSTRAINTS") or ROOT / "constraints.txt")
-    wanted += ["--constraint", str(pins)]
-    request = repr([wanted, [PROJECTS[name] for name in projects], pins.read_bytes(), ROOT])
+    words = ["--disable-pip-version-check", *wanted, "--constraint", str(pins)]
+    request = repr([words, metadata, pins.read_bytes(), ROOT])
     receipt = ENVIRONMENT / f"installed-{hashlib.sha256(request.encode()).hexdigest()[:16]}"
     if not receipt.exists():
-        session.run(PYTHON, "-m", "pip", "install", "--disable-pip-version-check", *wanted)
+        session.run_install(PYTHON, "-m", "pip", "install", *words)
         receipt.touch()
 
 
@@ -72,7 +78,7 @@ for name in TASKS:
 def tests(session: nox.Session) -> None:
     """Run every test suite. Arguments after -- go to pytest."""
     install(session, list(PROJECTS), "tests")
-    workers = ["--numprocesses=auto", "--maxprocesses=8"]
+    workers = ["--numprocesses=auto", "--maxprocesses=8", "--dist=worksteal"]
     session.run(PYTHON, "-m", "pytest", *workers, *session.posargs, env={"OMP_NUM_THREADS": "1"})
 
 
