@@ -23,7 +23,7 @@ from debiaskit.harness.training import Runtime, Session
 from debiaskit.methods import Clock
 
 aten, META = torch.ops.aten, torch.device("meta")
-FLAGS = {"bmnist": {"augment": 1.0}, "adv_squad": {"char_cnn": True}}
+FLAGS = {"bmnist": {"augment": 1.0, "limit": 40}, "adv_squad": {"char_cnn": True}}
 WAITING = {aten._local_scalar_dense, aten.nonzero, aten.bincount, aten._unique2, aten.masked_select}
 
 
