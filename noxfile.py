@@ -138,7 +138,7 @@ def run_script(session: nox.Session, name: str) -> None:
 
 @nox.session
 def standalone(session: nox.Session) -> None:
-    """Install and run each project alone, from wheels and from git. Name folders after --."""
+    """Install and run each project alone, and each extra. Name folders after --."""
     run_script(session, "standalone")
 
 

@@ -1,7 +1,8 @@
 """Proves that core and one more folder are enough.
 
 Each project is installed outside the checkout, from wheels and from a git URL of the last commit,
-with no index, in an environment that has only what it declares. Then it is run.
+with no index, in an environment that has only what it declares. Then it is run. Each of its
+extras is tried in the same way, alone, from the wheel.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from collections.abc import Iterable
 from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
+from extras import TINY_IMAGE_FLAGS
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from workspace import PROJECTS, ROOT, TASKS, about, write_tiny_data
@@ -30,6 +32,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", default=PROJECTS, help="by default, all")
     parser.add_argument("--smoke", action="store_true", help="also for bmnist, not its main job")
     parser.add_argument("--wheels-only", action="store_true", help="skip the git URL")
+    parser.add_argument("--no-extras", action="store_true", help="skip the extras")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -41,9 +44,21 @@ def main() -> None:
             if not asked.wheels_only:
                 sources["git"] = [f"git+{ROOT.as_uri()}#subdirectory={each}" for each in both]
             for kind, wanted in sources.items():
-                programs = install(folder, wanted, place := scratch / f"{folder}-{kind}")
+                place = scratch / f"{folder}-{kind}"
+                programs = install(wanted, about(folder)["dependencies"], place)
                 use(folder, programs, place, main_job=kind == "wheels" and not asked.smoke)
                 print(f"{folder} works from {kind}", flush=True)
+            for extra in () if asked.no_extras else about(folder).get("optional-dependencies", ()):
+                try_extra(folder, extra, sources["wheels"], scratch / f"{folder}-{extra}")
+                print(f"{folder}[{extra}] works", flush=True)
+
+
+def try_extra(folder: str, extra: str, wheels: list[str], place: Path) -> None:
+    """The last of `wheels` is the folder's."""
+    project = about(folder)
+    needs = [*project["dependencies"], *project["optional-dependencies"][extra]]
+    programs = install([*wheels[:-1], f"{wheels[-1]}[{extra}]"], needs, place)
+    run(place, programs / "python", ROOT / "scripts/extras.py", extra)
 
 
 def build(folder: str, scratch: Path) -> Path:
@@ -60,11 +75,11 @@ def build(folder: str, scratch: Path) -> Path:
     return wheel
 
 
-def install(folder: str, wanted: list[str], place: Path) -> Path:
+def install(wanted: list[str], needs: list[str], place: Path) -> Path:
     """Its programs' folder. Others' packages are links to this environment's: torch is large."""
     venv.create(place, symlinks=True)
     paths = sysconfig.get_paths("venv", {"base": place, "platbase": place})
-    for needed in closure(about(folder)["dependencies"]):
+    for needed in closure(needs):
         for top in {file.parts[0] for file in needed.files or ()} - {"..", "__pycache__"}:
             if not (link := Path(paths["purelib"], top)).exists():
                 link.symlink_to(str(needed.locate_file(top)))
@@ -92,11 +107,8 @@ def use(folder: str, programs: Path, place: Path, main_job: bool) -> None:
         job = ["reproduce"] if main_job and folder == "bmnist" else job
         run(place, programs / about(folder)["name"], *job, "--data", "data")
     elif folder == "tools":
-        weights = "timm.create_model('test_resnet').state_dict(), 'test_resnet.pt'"
-        run(place, programs / "python", "-c", f"import timm, torch; torch.save({weights})")
-        audit = (
-            "audit shapes/labels.csv --out audit --backbone test_resnet.pt --size 32 --data data"
-        )
+        run(place, programs / "python", ROOT / "scripts/extras.py", "backbones")  # saves one
+        audit = f"audit shapes/labels.csv --out audit {TINY_IMAGE_FLAGS}"
         for line in ("new mine", "example shapes --images 60", audit):
             run(place, programs / "debiaskit", *line.split())
     else:

@@ -4,9 +4,10 @@ import pkgutil
 import runpy
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from debiaskit.harness import Task
+if TYPE_CHECKING:  # extras.py comes here from environments without the harness
+    from debiaskit.harness import Task
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -19,7 +20,7 @@ PROJECTS = sorted(path.parent.name for path in ROOT.glob("[!.]*/pyproject.toml")
 TASKS = [name for name in PROJECTS if "debiaskit.tasks" in about(name).get("entry-points", {})]
 
 
-def load_task(name: str) -> Task:
+def load_task(name: str) -> "Task":
     return pkgutil.resolve_name(about(name)["entry-points"]["debiaskit.tasks"][name])
 
 

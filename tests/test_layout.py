@@ -9,6 +9,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from extras import JOBS
 from workspace import load_task
 
 from debiaskit import harness
@@ -63,7 +64,7 @@ def test_a_project_declares_exactly_what_it_imports(project):
     providers = packages_distributions()
     imported = packages(project.glob("src/**/*.py")) - {own_package(project)}
     used = {providers.get(name, [name])[0].lower().replace("_", "-") for name in imported}
-    assert used == declared
+    assert used == declared - {about(project)["name"]}  # one extra may need another
 
 
 @each_project
@@ -106,3 +107,8 @@ def test_the_methods_need_torch_alone():
 @pytest.mark.parametrize("page", sorted(ROOT.glob("*/RESULTS.md")), ids=lambda p: p.parent.name)
 def test_results_pages_agree_with_the_result_files(page):
     assert harness.main(load_task(page.parent.name), ["results", str(page.parent), "--check"]) == 0
+
+
+def test_standalone_has_a_job_for_every_extra():
+    named = (about(project).get("optional-dependencies", {}) for project in PROJECTS)
+    assert {extra for each in named for extra in each} == set(JOBS)
