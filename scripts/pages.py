@@ -21,7 +21,7 @@ from workspace import ROOT, TASKS, load_task
 from debiaskit._lookup import find_method, method_files
 from debiaskit.harness import Table, markdown_table
 from debiaskit.harness._results.stored import PRESETS, Results
-from debiaskit.harness._results.tables import Line, summary
+from debiaskit.harness._results.tables import Line, seed_counts, summary
 from debiaskit.harness._results.verdicts import RULE, VERDICTS, verdicts
 
 _BLOCK = re.compile(r"^(<!-- generated: (.*?) -->\n).*?^<!-- end -->$", re.DOTALL | re.MULTILINE)
@@ -104,7 +104,7 @@ def headline_row(headline: Headline) -> list[str] | None:
         line.row.label,
         line.settings.supervision.replace("none", "nothing"),
         *[*figures, ""][:2],
-        f"{len(line.results)} × `{line.settings.config.preset}`",
+        f"{seed_counts([plain, line], ' → ')} × `{line.settings.config.preset}`",
     ]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from debiaskit.harness import Column
+from debiaskit.harness import Claim, Column, main
 from debiaskit.harness._results.tables import Line, table_cells
 from debiaskit.harness._results.verdicts import decide
 from debiaskit.harness._task.settings import resolve
@@ -60,6 +60,28 @@ def test_the_results_page_averages_seeds_and_says_what_was_not_run(page):
     assert erm.startswith("| ERM | none | 45.00 ± 7.07 | 12.34 |")
     assert ggd.startswith("| GGD-GS | bias type | not run | 12.34 |")
     assert ggd.endswith("`train --preset paper --method ggd-gs` |")
+
+
+def test_a_published_figure_is_named_where_we_have_none_beside_it(page):
+    from debiaskit_toy import TASK
+
+    table = TASK.tables["main"]
+    table = replace(
+        table,
+        columns=[*table.columns, Column("aligned", "metrics.aligned")],
+        published=lambda row, settings: {"unbiased": "12.34", "aligned": "56.78"},
+    )
+    assert main(replace(TASK, tables={"main": table}), ["results", "."]) == 0
+    assert "| unbiased | paper | paper: aligned | command |" in page.read_text("utf-8")
+
+
+def test_a_verdict_counts_the_seeds_of_both_sides(cli, page):
+    from debiaskit_toy import TASK
+
+    cli("train --method ggd-gs --out ggd")
+    claim = Claim("GGD beats ERM", "main", {"method": "ggd-gs"}, {"method": "erm"})
+    assert main(replace(TASK, claims=[claim]), ["results", ".", "--add", "ggd"]) == 0
+    assert "n = 1 and 2 |" in page.read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +98,12 @@ def _not_run(table: Table, lines: Sequence[Line]) -> Line | None:
 
 
 def _filled(cells: list[list[str]]) -> list[list[str]]:
-    """Without the columns that are empty."""
-    columns = [column for column in zip(*cells, strict=True) if any(column[1:])]
+    """Without the columns that are empty. A "paper" that so loses its neighbour takes its name."""
+    columns = list(map(list, zip(*cells, strict=True)))
+    for ours, after in pairwise(columns):
+        if after[0] == "paper" and not any(ours[1:]):
+            after[0] = f"paper: {ours[0]}"
+    columns = [column for column in columns if any(column[1:])]
     return list(map(list, zip(*columns, strict=True)))
 
 

@@ -133,3 +133,8 @@ def summary(line: Line, column: Column) -> str:
         return ""
     spread = f" ± {statistics.stdev(values):.{column.digits}f}" if len(values) > 1 else ""
     return f"{statistics.mean(values):.{column.digits}f}{spread}"
+
+
+def seed_counts(lines: Sequence[Line], between: str) -> str:
+    """One number if the lines have as many seeds each."""
+    return between.join(dict.fromkeys(str(len(line.results)) for line in lines))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from debiaskit.harness._results.stored import PRESETS, Results
-from debiaskit.harness._results.tables import Line, summary, values_of
+from debiaskit.harness._results.tables import Line, seed_counts, summary, values_of
 from debiaskit.harness._task.task import Claim, Column, Flags, Row, Table
 
 VERDICTS = ("reproduced", "same order at smaller scale", "not reproduced", "not tested")
@@ -74,7 +74,7 @@ def _judge(results: Results, claim: Claim) -> Verdict:
     short = Column(column.heading, column.path, min(column.digits, 1))
     ours = f"{summary(line, short)} against {summary(other, short)}"
     data = "official data" if line.results[0]["data"]["official"] else "other data"
-    scale = f"`{line.settings.config.preset}`, {data}, n = {len(line.results)}"
+    scale = f"`{line.settings.config.preset}`, {data}, n = {seed_counts(pair, ' and ')}"
     scale += "" if own is table else f", table `{claim.stand_in}`"
     return Verdict(claim.text, paper, ours, scale, verdict)
 
