@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-_ROOT = Path(__file__).resolve().parents[1]
+from workspace import ROOT
+
 _TINY_BACKBONE = "test_resnet.pt"
 TINY_IMAGE_FLAGS = f"--backbone {_TINY_BACKBONE} --size 32 --data data"
 
@@ -23,7 +24,7 @@ def save_tiny_backbone() -> None:
 def train_toy(*flags: str) -> None:
     from debiaskit import harness
 
-    sys.path.append(str(_ROOT / "core/tests/toy"))
+    sys.path.append(str(ROOT / "core/tests/toy"))
     task = pkgutil.resolve_name("debiaskit_toy:TASK")
     assert harness.main(task, ["train", "--out", "run", *flags]) == 0
 
@@ -86,7 +87,7 @@ def run_page(name: str) -> None:
     from examples import blocks_of, points, write_pairs
 
     names = points() | ({"pairs": write_pairs()} if name == "transformers" else {})
-    for block in blocks_of(_ROOT / f"docs/{name}.md"):
+    for block in blocks_of(ROOT / f"docs/{name}.md"):
         block.run(names)
 
 
