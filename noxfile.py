@@ -139,6 +139,7 @@ def run_script(session: nox.Session, name: str) -> None:
 @nox.session
 def standalone(session: nox.Session) -> None:
     """Install and run each project alone, and each extra. Name folders after --."""
+    install_all(session, "scripts")  # the script borrows the extras' packages from here
     run_script(session, "standalone")
 
 
