@@ -14,11 +14,11 @@ _TINY_BACKBONE = "test_resnet.pt"
 TINY_IMAGE_FLAGS = f"--backbone {_TINY_BACKBONE} --size 32 --data data"
 
 
-def save_tiny_backbone() -> None:
+def save_tiny_backbone(folder: Path = Path()) -> None:
     import timm
     import torch
 
-    torch.save(timm.create_model("test_resnet").state_dict(), _TINY_BACKBONE)
+    torch.save(timm.create_model("test_resnet").state_dict(), folder / _TINY_BACKBONE)
 
 
 def train_toy(*flags: str) -> None:

@@ -17,7 +17,7 @@ from collections.abc import Iterable
 from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
-from extras import TINY_IMAGE_FLAGS
+from extras import TINY_IMAGE_FLAGS, save_tiny_backbone
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from workspace import PROJECTS, ROOT, TASKS, about, write_tiny_data
@@ -107,7 +107,7 @@ def use(folder: str, programs: Path, place: Path, main_job: bool) -> None:
         job = ["reproduce"] if main_job and folder == "bmnist" else job
         run(place, programs / about(folder)["name"], *job, "--data", "data")
     elif folder == "tools":
-        run(place, programs / "python", ROOT / "scripts/extras.py", "backbones")  # saves one
+        save_tiny_backbone(place)
         audit = f"audit shapes/labels.csv --out audit {TINY_IMAGE_FLAGS}"
         for line in ("new mine", "example shapes --images 60", audit):
             run(place, programs / "debiaskit", *line.split())
