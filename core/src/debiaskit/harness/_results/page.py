@@ -19,8 +19,8 @@ from debiaskit.harness._task.task import Table, Task
 _READING = """\
 Figures are in percent, as mean ± sd over n seeds, and the last epoch's unless a title says
 otherwise. "paper" is the published figure, and "oracle" our best epoch on the test set. Only the
-`paper` preset follows a paper's protocol. Minutes are for one run; ×1 after a CPU is its number of
-threads.
+`paper` preset follows a paper's protocol. Minutes are one run's by the clock, which other work may
+have lengthened; ×1 after a CPU is its number of threads.
 Each command follows `{program}`."""
 
 
