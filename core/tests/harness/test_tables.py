@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from debiaskit.harness import Claim, Column, main
+from debiaskit.harness import Claim, Column, Table, main, method_rows
 from debiaskit.harness._results.tables import Line, table_cells
 from debiaskit.harness._results.verdicts import decide
 from debiaskit.harness._task.settings import resolve
@@ -82,6 +82,28 @@ def test_a_verdict_counts_the_seeds_of_both_sides(cli, page):
     claim = Claim("GGD beats ERM", "main", {"method": "ggd-gs"}, {"method": "erm"})
     assert main(replace(TASK, claims=[claim]), ["results", ".", "--add", "ggd"]) == 0
     assert "n = 1 and 2 |" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("scores", "verdict"),
+    [
+        ({"erm": 7, "ggd-gs": 90}, "same order at smaller scale"),
+        ({"erm": 6, "ggd-gs": 90}, "not tested"),  # under half of the paper's 12.34
+    ],
+)
+def test_a_stand_in_with_the_paper_preset_is_still_a_smaller_scale(cli, scores, verdict):
+    from debiaskit_toy import TASK
+
+    for method, score in scores.items():
+        run = cli(f"train --preset paper --method {method} --epochs 1 --out {method} --json")
+        result = run.json() | {"metrics": {"unbiased": score}}
+        Path(method, "result.json").write_text(json.dumps(result))
+    columns = TASK.tables["main"].columns
+    short = Table(title="Short", rows=method_rows(scores, epochs=1), columns=columns)
+    claim = Claim("GGD beats ERM", "main", {"method": "ggd-gs"}, {"method": "erm"}, "short")
+    task = replace(TASK, tables={**TASK.tables, "short": short}, claims=[claim])
+    assert main(task, ["results", ".", "--add", *scores]) == 0
+    assert f"table `short` | **{verdict}** |" in Path("RESULTS.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
