@@ -16,9 +16,8 @@ def _ggd(number: int, method: str, rho: float, bias: str = "1k") -> Claim:
 
 def _chi2(number: int, text: str, method: str, against: str, rho: float) -> Claim:
     row = {"method": method, "rho": rho, "dataset": "biased-mnist"}
-    return Claim(
-        f"χ², Table {number}: {text} at ρ = {rho}", f"chi2-{number}", row, {"method": against}
-    )
+    text = f"χ², Table {number}: {text} at ρ = {rho}"
+    return Claim(text, f"chi2-{number}", row, {"method": against}, "chi2-small")
 
 
 CLAIMS = [

@@ -190,6 +190,17 @@ TABLES = {
         columns=ACCURACIES,
         published=partial(published, "chi2-2"),
     ),
+    "chi2-small": Table(
+        title="χ², Tables 1 and 2 on the small network, which a CPU can train for the whole length",
+        rows=method_rows(
+            ["erm", "end", "lff", "step-wise", "chi-pattern", "chi2"],
+            recipe="chi2",
+            model="small",
+            rho=0.995,
+        ),
+        axes=("rho", "epochs"),
+        columns=ACCURACIES,
+    ),
     "chi2-4": Table(
         title="χ², Table 4: mining the conflicting samples at ρ = 0.995",
         rows=[
