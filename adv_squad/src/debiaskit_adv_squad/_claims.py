@@ -9,6 +9,7 @@ CLAIMS = [
         "ggd-3",
         {"method": method, "bias": "se", "dataset": dataset},
         _ERM,
+        "longer" if (method, dataset) == ("ggd-gs", "original") else None,
     )
     for dataset in ("original", "extra")
     for method, name in (("ggd-gs", "GGD_gs"), ("ggd-cr", "GGD_cr"))

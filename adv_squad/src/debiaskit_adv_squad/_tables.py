@@ -40,6 +40,15 @@ TABLES = {
         columns=_COLUMNS,
         published=_published,
     ),
+    "longer": Table(
+        title="The authors' form of GGD, after five epochs",
+        rows=[
+            *method_rows(["erm"], dataset="original", epochs=5),
+            *method_rows(["ggd-gs"], bias="se", dataset="original", epochs=5),
+        ],
+        axes=("epochs",),
+        columns=_COLUMNS,
+    ),
     "leak-free": Table(
         title="Extra without its leak: AddSent on the articles that extra-by-article holds out",
         rows=[

@@ -84,6 +84,27 @@ def test_a_verdict_counts_the_seeds_of_both_sides(cli, page):
     assert "n = 1 and 2 |" in page.read_text("utf-8")
 
 
+def runs_that_scored(cli, flags, scores):
+    folders = []
+    for method, score in scores.items():
+        folders.append(folder := f"{method}-{score}")
+        result = cli(f"train {flags} --method {method} --out {folder} --json").json()
+        result["metrics"] = {"unbiased": score}
+        Path(folder, "result.json").write_text(json.dumps(result))
+    return folders
+
+
+def page_with_a_stand_in(folders, epochs):
+    from debiaskit_toy import TASK
+
+    rows = method_rows(["erm", "ggd-gs"], epochs=epochs)
+    other = Table(title="Other", rows=rows, columns=TASK.tables["main"].columns)
+    claim = Claim("GGD beats ERM", "main", {"method": "ggd-gs"}, {"method": "erm"}, "other")
+    task = replace(TASK, tables={**TASK.tables, "other": other}, claims=[claim])
+    assert main(task, ["results", ".", "--add", *folders]) == 0
+    return Path("RESULTS.md").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("scores", "verdict"),
     [
@@ -92,18 +113,15 @@ def test_a_verdict_counts_the_seeds_of_both_sides(cli, page):
     ],
 )
 def test_a_stand_in_with_the_paper_preset_is_still_a_smaller_scale(cli, scores, verdict):
-    from debiaskit_toy import TASK
+    folders = runs_that_scored(cli, "--preset paper --epochs 1", scores)
+    assert f"table `other` | **{verdict}** |" in page_with_a_stand_in(folders, epochs=1)
 
-    for method, score in scores.items():
-        run = cli(f"train --preset paper --method {method} --epochs 1 --out {method} --json")
-        result = run.json() | {"metrics": {"unbiased": score}}
-        Path(method, "result.json").write_text(json.dumps(result))
-    columns = TASK.tables["main"].columns
-    short = Table(title="Short", rows=method_rows(scores, epochs=1), columns=columns)
-    claim = Claim("GGD beats ERM", "main", {"method": "ggd-gs"}, {"method": "erm"}, "short")
-    task = replace(TASK, tables={**TASK.tables, "short": short}, claims=[claim])
-    assert main(task, ["results", ".", "--add", *scores]) == 0
-    assert f"table `short` | **{verdict}** |" in Path("RESULTS.md").read_text("utf-8")
+
+@pytest.mark.parametrize(("epochs", "judged"), [(1, "90.0 against 40.0"), (5, "50.0 against 60.0")])
+def test_of_two_pairs_at_one_preset_the_longer_is_judged(cli, epochs, judged):
+    own = runs_that_scored(cli, "", {"erm": 40, "ggd-gs": 90})
+    other = runs_that_scored(cli, f"--epochs {epochs}", {"erm": 60, "ggd-gs": 50})
+    assert judged in page_with_a_stand_in(own + other, epochs)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ from debiaskit.harness._task.task import Claim, Column, Flags, Row, Table
 VERDICTS = ("reproduced", "same order at smaller scale", "not reproduced", "not tested")
 RULE = (
     "A claim is that one method beats another. It is judged at the largest scale at which both "
-    "have run. *Reproduced*: with the `paper` preset on the official data, the order holds, and "
-    "the paper's figure is at most our mean plus its 95% margin over the seeds (one seed: plus 2). "
-    "*Same order at smaller scale*: the order holds in any other experiment, by more than a point. "
-    "*Not reproduced*: neither. *Not tested*: one of the two has not run, or at a smaller scale "
-    "stays under half of its published figure, which shows only that the run was too short."
+    "have run: by preset, then by epochs. *Reproduced*: with the `paper` preset on the official "
+    "data, the order holds, and the paper's figure is at most our mean plus its 95% margin over "
+    "the seeds (one seed: plus 2). *Same order at smaller scale*: the order holds in any other "
+    "experiment, by more than a point. *Not reproduced*: neither. *Not tested*: one of the two has "
+    "not run, or at a smaller scale stays under half of its published figure, which shows only "
+    "that the run was too short."
 )
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 _ONE_SEED, _LEAST_LEAD = 2.0, 1.0
@@ -61,8 +62,7 @@ def _judge(results: Results, claim: Claim) -> Verdict:
     ]
     if not run:
         return Verdict(claim.text, paper, "", "", VERDICTS[3])
-    # Of two at one preset, the later is the claim's own table's.
-    line, other = pair = sorted(run, key=lambda p: PRESETS.index(p[0].settings.config.preset))[-1]
+    line, other = pair = sorted(run, key=_scale)[-1]  # a tie goes to the claim's own table
     own = table if pair in pairs else results.task.tables[claim.stand_in or ""]
     whole = line.settings.config.preset == "paper" and line.results[0]["data"]["official"]
     whole = whole and bool(own.published(line.row, line.settings.record()))
@@ -77,6 +77,11 @@ def _judge(results: Results, claim: Claim) -> Verdict:
     scale = f"`{line.settings.config.preset}`, {data}, n = {seed_counts(pair, ' and ')}"
     scale += "" if own is table else f", table `{claim.stand_in}`"
     return Verdict(claim.text, paper, ours, scale, verdict)
+
+
+def _scale(pair: tuple[Line, Line]) -> tuple[int, int]:
+    config = pair[0].settings.config
+    return PRESETS.index(config.preset), config.epochs
 
 
 def _pairs(results: Results, table: Table, claim: Claim) -> list[tuple[Line, Line]]:
