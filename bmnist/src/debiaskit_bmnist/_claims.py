@@ -40,7 +40,8 @@ CLAIMS = [
     _chi2(1, "sampling by the χ-pattern beats ERM", "chi-pattern", "erm", 0.995),
     _chi2(1, "sampling by the χ-pattern beats step-wise", "chi-pattern", "step-wise", 0.995),
     _chi2(2, "χ² beats ERM", "chi2", "erm", 0.995),
-    _chi2(2, "χ² beats its best baseline, EnD,", "chi2", "end", 0.995),
+    _chi2(2, "χ² beats EnD, the paper's best baseline,", "chi2", "end", 0.995),
+    _chi2(2, "χ² beats LfF", "chi2", "lff", 0.995),
     _chi2(2, "the baseline LfF beats ERM", "lff", "erm", 0.995),
     _chi2(2, "the baseline EnD beats ERM", "end", "erm", 0.995),
     Claim(
