@@ -20,9 +20,10 @@ def _published(row: Row, settings: Mapping[str, Any]) -> Mapping[str, str]:
     return published_figures("debiaskit_adv_squad").get(key, {})
 
 
-def _rows(dataset: str, forms: tuple[str, ...], biases: tuple[str, ...]) -> list[Row]:
-    with_bias = (row for bias in biases for row in method_rows(forms, bias=bias, dataset=dataset))
-    return [*method_rows(["erm"], dataset=dataset), *with_bias]
+def _rows(dataset: str, forms: tuple[str, ...], biases: tuple[str, ...], **flags: Any) -> list[Row]:
+    shared = {"dataset": dataset, **flags}
+    with_bias = (row for bias in biases for row in method_rows(forms, bias=bias, **shared))
+    return [*method_rows(["erm"], **shared), *with_bias]
 
 
 _BOTH_FORMS, _BOTH_BIASES = ("ggd-gs", "ggd-cr"), ("se", "overlap")
@@ -42,10 +43,7 @@ TABLES = {
     ),
     "longer": Table(
         title="The authors' form of GGD, after five epochs",
-        rows=[
-            *method_rows(["erm"], dataset="original", epochs=5),
-            *method_rows(["ggd-gs"], bias="se", dataset="original", epochs=5),
-        ],
+        rows=_rows("original", ("ggd-gs",), ("se",), epochs=5),
         axes=("epochs",),
         columns=_COLUMNS,
     ),
