@@ -4,6 +4,14 @@ from debiaskit.harness import Claim
 
 _ERM = {"method": "erm", "bias": None}
 _FORMS = {"ggd-gs": "GGD_gs", "ggd-cr": "GGD_cr"}
+_CHI2_BASELINES = {
+    "rubi": "RUBi",
+    "rebias": "ReBias",
+    "end": "EnD",
+    "di": "DI",
+    "lff": "LfF",
+    "dfa": "DFA",
+}
 
 
 def _ggd(number: int, method: str, rho: float, bias: str = "1k") -> Claim:
@@ -40,10 +48,14 @@ CLAIMS = [
     _chi2(1, "sampling by the χ-pattern beats ERM", "chi-pattern", "erm", 0.995),
     _chi2(1, "sampling by the χ-pattern beats step-wise", "chi-pattern", "step-wise", 0.995),
     _chi2(2, "χ² beats ERM", "chi2", "erm", 0.995),
-    _chi2(2, "χ² beats EnD, the paper's best baseline,", "chi2", "end", 0.995),
-    _chi2(2, "χ² beats LfF", "chi2", "lff", 0.995),
-    _chi2(2, "the baseline LfF beats ERM", "lff", "erm", 0.995),
-    _chi2(2, "the baseline EnD beats ERM", "end", "erm", 0.995),
+    *(
+        _chi2(2, f"χ² beats {name}", "chi2", method, 0.995)
+        for method, name in _CHI2_BASELINES.items()
+    ),
+    *(
+        _chi2(2, f"the baseline {name} beats ERM", method, "erm", 0.995)
+        for method, name in _CHI2_BASELINES.items()
+    ),
     Claim(
         "χ², Table 4: the χ-pattern mines better than the loss",
         "chi2-4",

@@ -193,7 +193,18 @@ TABLES = {
     "chi2-small": Table(
         title="χ², Tables 1 and 2 on the small network, which a CPU can train for the whole length",
         rows=method_rows(
-            ["erm", "end", "lff", "step-wise", "chi-pattern", "chi2"],
+            [
+                "erm",
+                "rubi",
+                "rebias",
+                "end",
+                "di",
+                "lff",
+                "dfa",
+                "step-wise",
+                "chi-pattern",
+                "chi2",
+            ],
             recipe="chi2",
             model="small",
             rho=0.995,
