@@ -1,21 +1,14 @@
 """What the papers claim of this data, as pairs of rows. RESULTS.md gives each a verdict."""
 
-from debiaskit.harness import Claim
+from debiaskit.harness import Claim, method_label
 
 _ERM = {"method": "erm", "bias": None}
-_FORMS = {"ggd-gs": "GGD_gs", "ggd-cr": "GGD_cr"}
-_CHI2_BASELINES = {
-    "rubi": "RUBi",
-    "rebias": "ReBias",
-    "end": "EnD",
-    "di": "DI",
-    "lff": "LfF",
-    "dfa": "DFA",
-}
+_FORMS = ("ggd-gs", "ggd-cr")
+_CHI2_BASELINES = ("rubi", "rebias", "end", "di", "lff", "dfa")
 
 
 def _ggd(number: int, method: str, rho: float, bias: str = "1k") -> Claim:
-    text = f"GGD, Table {number}: {_FORMS[method]} with `{bias}` beats ERM at ρ = {rho}"
+    text = f"GGD, Table {number}: {method_label(method)} with `{bias}` beats ERM at ρ = {rho}"
     row = {"method": method, "bias": bias, "rho": rho, "dataset": "biased-mnist"}
     row["model"] = "simplenet-7k" if number == 7 else "resnet18"
     has_printed = number == 1 and (bias == "1k" or rho == 0.999)
@@ -49,12 +42,12 @@ CLAIMS = [
     _chi2(1, "sampling by the χ-pattern beats step-wise", "chi-pattern", "step-wise", 0.995),
     _chi2(2, "χ² beats ERM", "chi2", "erm", 0.995),
     *(
-        _chi2(2, f"χ² beats {name}", "chi2", method, 0.995)
-        for method, name in _CHI2_BASELINES.items()
+        _chi2(2, f"χ² beats {method_label(method)}", "chi2", method, 0.995)
+        for method in _CHI2_BASELINES
     ),
     *(
-        _chi2(2, f"the baseline {name} beats ERM", method, "erm", 0.995)
-        for method, name in _CHI2_BASELINES.items()
+        _chi2(2, f"the baseline {method_label(method)} beats ERM", method, "erm", 0.995)
+        for method in _CHI2_BASELINES
     ),
     Claim(
         "χ², Table 4: the χ-pattern mines better than the loss",

@@ -1,22 +1,19 @@
 """What the papers claim of this data, as pairs of rows. RESULTS.md gives each a verdict."""
 
-from debiaskit.harness import Claim
+from debiaskit.harness import Claim, method_label
 
 _ERM = {"method": "erm", "bias": None}
 CLAIMS = [
     *(
         Claim(
-            f"GGD, Table {number}: {name} with `{bias}` beats ERM on {data} at μ = 0.01",
+            f"GGD, Table {number}: {method_label(method)} with `{bias}` beats ERM "
+            f"on {data} at μ = 0.01",
             f"ggd-{number}",
             {"method": method, "bias": bias, "imbalance": 0.01},
             _ERM,
         )
         for number, data in ((9, "CIFAR-10"), (10, "CIFAR-100"))
-        for method, name, bias in (
-            ("ggd-gs", "GGD_gs", "d"),
-            ("ggd-cr", "GGD_cr", "d"),
-            ("ggd-cr", "GGD_cr", "se"),
-        )
+        for method, bias in (("ggd-gs", "d"), ("ggd-cr", "d"), ("ggd-cr", "se"))
     ),
     Claim(
         "χ², Table 1: sampling by the χ-pattern beats ERM at ρ = 0.995",
@@ -26,12 +23,12 @@ CLAIMS = [
     ),
     *(
         Claim(
-            f"χ², Table 2: χ² beats {name} at ρ = {rho}",
+            f"χ², Table 2: χ² beats {method_label(method)} at ρ = {rho}",
             "chi2-2",
             {"method": "chi2", "rho": rho},
-            {"method": name.lower()},
+            {"method": method},
         )
         for rho in (0.95, 0.995)
-        for name in ("ERM", "LfF")
+        for method in ("erm", "lff")
     ),
 ]
